@@ -1,0 +1,157 @@
+"""The native Gymnasium vector environment."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from .checks import ACTIONS, Array, categories, one_of, whole_number
+from .env import HiddenRuleEnv, point_space
+from .rendering import RENDERERS, Frame
+from .sampler import Block
+from .stream import Stream
+from .task import Task
+
+MOST_ENVS = 10**7
+Step = tuple[Array, Array, Array, Array, dict[str, Any]]
+
+
+class HiddenRuleVectorEnv(VectorEnv[Array, Array, Array]):
+    """Many `HiddenRuleEnv`s as arrays, with all three autoreset modes. One seed drives them all."""
+
+    metadata = {**HiddenRuleEnv.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        **task: Any,
+    ) -> None:
+        self.num_envs = whole_number("num_envs", num_envs, 1, MOST_ENVS)
+        if not isinstance(autoreset_mode, AutoresetMode):
+            one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
+        one_of("render_mode", render_mode, [*RENDERERS, None])
+        self.render_mode = render_mode
+        self.task = Task(**task)
+        self.single_observation_space = point_space(self.task)
+        self.single_action_space = gym.spaces.Discrete(ACTIONS)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._shape = (self.num_envs,)
+        self._stream: Stream | None = None
+        # On rows below `_calm`, a step ends no episode and stays within the block.
+        self._row = self._calm = 0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Start new episodes: everywhere, or where `options["reset_mask"]` is true."""
+        if seed is not None:
+            seed = whole_number("seed (one drives the whole batch)", seed, 0)
+        mask = np.asarray((options or {}).get("reset_mask", np.ones(self._shape, bool)))
+        if mask.shape != self._shape or mask.dtype != bool:
+            raise ValueError(
+                f"reset_mask must be bool {self._shape}, not {mask.dtype} {mask.shape}"
+            )
+        if self._stream is None and not mask.all():
+            raise ResetNeeded("reset every sub-env before using reset_mask")
+        super().reset(seed=seed)
+        if self._stream is None or (seed is not None and mask.all()):
+            self._stream = Stream(self.task, self.num_envs, self.np_random)
+        elif seed is not None:
+            self._stream.seed_restarts(self.np_random)
+        self._restart(mask)
+        return self._block.points[self._row].copy(), {}
+
+    def step(self, actions: Array) -> Step:
+        row, shape = self._row, self._shape
+        if row >= self._calm:
+            return self._eventful_step(actions)
+        rewards = self._answer(actions)
+        self._row = row = row + 1
+        points = self._block.points[row].copy()
+        return points, rewards, np.zeros(shape, bool), np.zeros(shape, bool), {}
+
+    def _eventful_step(self, actions: Array) -> Step:
+        """A step on which a block runs out, or an episode ends or begins."""
+        stream, horizon = self._started(), self.task.horizon
+        over = self._trials() == horizon
+        if self.autoreset_mode is AutoresetMode.DISABLED and over.any():
+            raise ResetNeeded(
+                f"sub-env {over.argmax()} has ended: call reset(options={{'reset_mask': ...}})"
+            )
+        rewards = self._answer(actions)
+        self._row += 1
+        if self._row == len(self._block.points) and not over.all():
+            self._load(stream.next_block(), self._trials())
+        if over.any():  # next-step mode: this step only resets them
+            rewards[over] = 0
+            self._restart(over)
+
+        truncated = self._trials() == horizon
+        info: dict[str, Any] = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and truncated.any():
+            final = np.full(self._shape, None)
+            final[truncated] = np.fromiter(self._block.points[self._row, truncated], object)
+            info = {"final_obs": final, "_final_obs": truncated.copy()}
+            info |= {"final_info": {}, "_final_info": truncated.copy()}
+            self._restart(truncated)
+        points = self._block.points[self._row].copy()
+        return points, rewards, np.zeros(self._shape, bool), truncated, info
+
+    @property
+    def last_target(self) -> Array:
+        """The targets of the trials last answered, for `RevealLabel`."""
+        block, row = self._answered
+        return block.targets[row].astype(np.int64)
+
+    def render(self) -> Any:
+        self._started()
+        if self.render_mode is None:
+            return None
+        points, trials = self._block.points[self._row], self._trials()
+        draw, (actions, rewards) = RENDERERS[self.render_mode], self._shown
+        return tuple(
+            draw(Frame(self.task, trial, points[i], actions[i] if trial else None, rewards[i]))
+            for i, trial in enumerate(trials)
+        )
+
+    def _answer(self, actions: Array) -> Array:
+        actions = categories("actions", actions, self._shape)
+        self._answered = block, row = self._block, self._row
+        rewards = block.rewards(row, actions)
+        if self.render_mode:
+            self._shown = actions.copy(), rewards.copy()
+        return rewards
+
+    def _trials(self) -> Array:
+        """The trial that each sub-env is on."""
+        return self._first_trials + self._row
+
+    def _restart(self, mask: Array) -> None:
+        if mask.all():
+            self._load(self._started().next_episode(), np.zeros(self._shape, np.int64))
+            self._shown = np.zeros(self._shape, int), np.zeros(self._shape)
+        elif mask.any():
+            self._started().restart(np.flatnonzero(mask), self._block, self._row)
+            self._first_trials[mask] = -self._row
+            self._look_ahead()
+
+    def _load(self, block: Block, trials: Array) -> None:
+        self._block, self._first_trials, self._row = block, trials, 0
+        self._look_ahead()
+
+    def _look_ahead(self) -> None:
+        first_end = self.task.horizon - int(self._first_trials.max())
+        self._calm = min(len(self._block.points), first_end) - 1
+
+    def _started(self) -> Stream:
+        if self._stream is None:
+            raise ResetNeeded("call reset() first")
+        return self._stream
