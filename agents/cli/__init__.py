@@ -1,0 +1,33 @@
+"""The `hiddenrule` command. Each command parses, calls the library and prints.
+
+Commands import the library inside their functions, so that `--help` answers at once.
+"""
+
+import sys
+
+import typer
+
+from .benchmark import benchmark
+
+app = typer.Typer(
+    help="Benchmark, train and fit agents on a task whose hidden rule switches without warning.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(benchmark)
+
+
+@app.callback()
+def _find_users_modules() -> None:
+    # As under `python -m`, `module:Class` finds a file in the current folder. It goes last, so
+    # that such a file cannot shadow a library.
+    sys.path.append("")
+
+
+def main() -> None:
+    try:
+        app()
+    except (ValueError, TypeError, OSError) as error:
+        print(f"error: {' '.join(str(error).split())}", file=sys.stderr)
+        sys.exit(1)

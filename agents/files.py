@@ -1,0 +1,36 @@
+"""Writing that either finishes or leaves things as they were."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def atomically(path: str | Path, *, overwrite: bool = False) -> Iterator[Path]:
+    """Gives a path at which to make a file or folder, and moves that to `path` once it is whole."""
+    path = Path(path).resolve()
+    check_free(path, overwrite=overwrite)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=path.parent))
+    new, old = scratch / "new" / path.name, scratch / "old"
+    try:
+        new.parent.mkdir()
+        yield new
+        check_free(path, overwrite=overwrite)
+        if new.is_dir() and path.is_dir():  # a folder cannot be replaced in one step
+            os.replace(path, old)
+        os.replace(new, path)
+    finally:
+        if old.exists() and not path.exists():
+            os.replace(old, path)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def check_free(path: str | Path, *, overwrite: bool = False) -> None:
+    """Refuse to write over anything but an empty folder. Call it before long work, too."""
+    path = Path(path)
+    if path.exists() and not overwrite and (not path.is_dir() or any(path.iterdir())):
+        raise ValueError(f"{path} already exists; choose another name, or pass --overwrite")

@@ -1,0 +1,44 @@
+"""A learner that does not know the rules."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hiddenrule_env.checks import Array
+from hiddenrule_env.rules import OCTANT_POINTS, octant
+
+from ..parameters import Checked, Value, parameter
+from .base import Result, Setting, Trial
+
+
+@dataclass(frozen=True)
+class Tabular(Checked):
+    """A delta-rule value, from 0.5, for each action in each octant of the plane.
+
+    A reward teaches it about the action it took; a label, about every action.
+    """
+
+    alpha: Value = parameter(0.9)
+
+    def start(self, n: int, setting: Setting) -> Array:
+        return np.full((setting.actions, len(OCTANT_POINTS), n), 0.5)
+
+    def values(self, state: Array, trial: Trial) -> Array:
+        return state.reshape(len(state), -1).take(_cells(trial), axis=1)
+
+    def update(self, state: Array, trial: Trial, result: Result) -> Array:
+        table, cells = state.reshape(len(state), -1), _cells(trial)
+        seen: tuple[Array | slice, Array]
+        if result.labels is None:
+            seen, goal = (result.actions, cells), result.rewarded
+        else:
+            seen, goal = (slice(None), cells), np.arange(len(state))[:, None] == result.labels
+        values = table[seen]
+        table[seen] = values + self.alpha * (goal - values)
+        return table.reshape(state.shape)
+
+
+def _cells(trial: Trial) -> Array:
+    """Where each member's octant lies once the state's last two axes are flattened."""
+    n = len(trial.points)
+    return octant(trial.points) * np.intp(n) + np.arange(n)
