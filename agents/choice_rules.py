@@ -66,9 +66,7 @@ class Softmax(ChoiceRule):
         halves = np.multiply(values, 0.5, dtype=float)  # whose differences cannot overflow
         halves -= halves.max(-1, keepdims=True)
         with np.errstate(over="ignore"):
-            logits: Array = halves / _per_row(self.tau)
-            logits *= 2
-        return logits
+            return halves / _per_row(self.tau / 2)
 
 
 @dataclass(frozen=True)
@@ -157,7 +155,10 @@ def draw(probabilities: Array, rng: np.random.Generator) -> Array:
     for option in options[1:]:  # faster than `cumsum` along a short axis
         edges.append(edges[-1] + option)
     mark = rng.random(probabilities.shape[:-1]) * edges.pop()
-    return np.greater_equal(mark, edges).sum(0) if edges else np.zeros(np.shape(mark), np.int64)
+    passed = np.zeros(np.shape(mark), np.min_scalar_type(len(edges)))
+    for edge in edges:
+        passed += mark >= edge
+    return passed.astype(np.int64)[()]
 
 
 def shares(values: Array) -> Array:

@@ -124,17 +124,23 @@ def _follow_counter(
 def _points(m: float, s: float, shape: tuple[int, int], rng: np.random.Generator) -> Array:
     """Box-Muller in float32, three times as fast as `standard_normal`. It reaches 6.7 s."""
     words = rng.bit_generator.random_raw(shape).view(np.int32).reshape(2, *shape)
-    # Of each 32-bit word, the low bit picks a side of the plane and the rest is a uniform number.
-    centres = ((words & 1) * 2 - 1).astype(np.float32)
-    centres *= m
-    radius, angle = np.abs((words | 1).astype(np.float32))
-    radius *= 2.0**-31
-    radius = np.sqrt(-2 * np.log(radius))
+    # Of each 32-bit word, the low bit is the sign of a centre's coordinate...
+    centres = words << 31
+    centres |= np.float32(m).view(np.int32)
+    # ...and the rest is a uniform number in [-1, 1] that is never 0.
+    words |= 1
+    radius, angle = uniform = words.astype(np.float32)
+    uniform *= 2.0**-31
+    angle *= math.pi
+    np.log(np.abs(radius, out=radius), out=radius)
+    radius *= -2
+    np.sqrt(radius, out=radius)
     radius *= s
-    angle *= 2.0**-31 * math.tau
     points = np.empty((*shape, 2), np.float32)
-    np.add(centres[0], radius * np.cos(angle), out=points[..., 0])
-    np.add(centres[1], radius * np.sin(angle), out=points[..., 1])
+    for axis, wave in enumerate((np.cos, np.sin)):
+        offset = wave(angle)
+        offset *= radius
+        np.add(centres[axis].view(np.float32), offset, out=points[..., axis])
     return points
 
 

@@ -49,7 +49,13 @@ class Trial:
 
     def vote(self, weights: Array) -> Array:
         """The total weight of the rules that give each action: (rules, n) -> (actions, n)."""
-        return np.einsum("arn,rn->an", self.gives, weights)
+        actions, n = self.setting.actions, weights.shape[-1]
+        cells = self.answers.astype(np.intp)
+        cells *= n
+        cells += np.arange(n)
+        totals = np.zeros(actions * n)
+        np.add.at(totals, cells.ravel(), weights.ravel())
+        return totals.reshape(actions, n)
 
 
 @dataclass(frozen=True)
