@@ -1,0 +1,313 @@
+"""Trial logs: a row for each trial that a person or an agent played. See docs/files.md."""
+
+import dataclasses
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hiddenrule_env import Policy, Task
+from hiddenrule_env.checks import ACTIONS, Array, one_of, whole_number
+from hiddenrule_env.evaluation import FEEDBACK
+from hiddenrule_env.evaluation.rollout import Record, records
+from hiddenrule_env.rules import Rules, check_rules, rule_answers
+
+from .tables import Recoding, Source, as_table, code_of, numbers, refuse_rows, select
+
+MOST_TRIALS = 10**7  # in a log, with every episode counted at the length of the longest
+MOST_ACTIONS = 255
+_REQUIRED = ("subject", "trial", "action", "reward")
+_POINT = ("x1", "x2")
+_OPTIONAL = ("episode", *_POINT, "label", "feedback", "rule", "target", "switch")
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """A log as arrays, (n, T) unless noted: n episodes, each padded to the longest.
+
+    Actions, answers, labels and targets are positions in `action_names`. A trial that was missed,
+    is absent from the file or is padding is `missed`, and holds zeros where nothing is known.
+    """
+
+    subjects: Array  # (n,), as typed; a subject's episodes lie together
+    episodes: Array  # (n,)
+    lengths: Array  # (n,)
+    trials: Array  # the trial's number in the file
+    recorded: Array  # bool: whether the file has a row for the trial
+    answers: Array  # (rules, n, T)
+    points: Array | None  # (n, T, 2), float32
+    actions: Array
+    rewards: Array  # bool
+    missed: Array  # bool
+    told: Array  # bool: whether feedback followed
+    labels: Array | None  # under `label` feedback
+    rules: Array | None  # this and the next two are annotations, which a learner never sees
+    targets: Array | None
+    switches: Array | None
+    action_names: tuple[str, ...]
+    notes: tuple[str, ...] = ()  # how the file was read, and what was left out
+
+    def take(self, episodes: Array) -> "Log":
+        """The log of some episodes, without needless padding."""
+        trials = slice(int(self.lengths[episodes].max()))
+        parts: dict[str, Any] = {
+            name: value[episodes, trials] if value.ndim > 1 else value[episodes]
+            for name, value in vars(self).items()
+            if isinstance(value, np.ndarray) and name != "answers"
+        }
+        return dataclasses.replace(self, answers=self.answers[:, episodes, trials], **parts)
+
+
+def log_frame(
+    record: Record,
+    feedback: str = "reward",
+    subject: str | Sequence[str] = "0",
+    episode: int | Sequence[int] | None = None,
+) -> pd.DataFrame:
+    """A record as a log. `subject` and `episode` are one value, or one for each episode.
+
+    Episodes are numbered from 0 by default. Rules or feedback other than the default add the
+    columns that `read_log` needs to tell.
+    """
+    one_of("feedback", feedback, FEEDBACK)
+    n, horizon = record.actions.shape
+    columns = {
+        "subject": np.array(subject, object).reshape(-1, 1),
+        "episode": np.reshape(np.arange(n) if episode is None else episode, (-1, 1)),
+        "trial": np.arange(horizon),
+        "x1": record.points[..., 0],
+        "x2": record.points[..., 1],
+    }
+    if not np.array_equal(record.answers, rule_answers(record.points, "standard")):
+        columns |= {f"rule_{i}": answers.astype(int) for i, answers in enumerate(record.answers)}
+    columns |= {"action": record.actions.astype(int), "reward": record.rewards.astype(int)}
+    if feedback == "label":
+        columns["label"] = record.targets.astype(int)
+    if feedback == "none":
+        columns["feedback"] = np.array("none", object)
+    annotations = {"rule": record.rules, "target": record.targets, "switch": record.switches}
+    columns |= {name: values.astype(int) for name, values in annotations.items()}
+    return pd.DataFrame({k: np.broadcast_to(v, (n, horizon)).flatten() for k, v in columns.items()})
+
+
+def simulate_log(
+    policy: Policy,
+    task: Task = Task(),  # noqa: B008 (frozen)
+    subjects: int = 1,
+    episodes: int = 1,
+    seed: int | None = 0,
+    feedback: str = "reward",
+) -> pd.DataFrame:
+    """The log of `subjects` copies of a policy, each playing `episodes` episodes."""
+    total = whole_number("subjects", subjects, 1) * whole_number("episodes", episodes, 1)
+    whole_number("subjects × episodes × horizon", total * task.horizon, 1, MOST_TRIALS)
+    parts = zip(
+        *(vars(r).values() for r in records(policy, task, total, seed, feedback)), strict=True
+    )
+    names = (field.name for field in dataclasses.fields(Record))
+    whole = (
+        np.concatenate(p, int(name == "answers")) for name, p in zip(names, parts, strict=True)
+    )
+    subject, episode = np.divmod(np.arange(total), episodes)
+    return log_frame(Record(*whole), feedback, list(map(str, subject)), episode.tolist())
+
+
+def read_log(
+    data: Source,
+    *,
+    columns: Mapping[str, str] | None = None,
+    recode: Recoding | None = None,
+    sheet: str | None = None,
+    rules: Rules = "standard",
+    feedback: str | None = None,
+    actions: Sequence[object] | None = None,
+) -> Log:
+    """Read a log from a file or a DataFrame.
+
+    Args:
+        columns: your name for each of our columns that differs: `{"subject": "Participant"}`.
+        recode: values to replace: `{"reward": {-1: 0}, "action": {-1: None}}`.
+        sheet: which sheet of a workbook.
+        rules: the rules that label the points, where the log has no `rule_0`, `rule_1`, ...
+        feedback: what the subjects were told, instead of what the columns say.
+        actions: all possible actions. By default 0-3 with points, else the rules' answers.
+    """
+    one_of("feedback", feedback, (None, *FEEDBACK))
+    table, empty_rows = _columns(data, columns or {}, recode, sheet, feedback)
+    subjects, episodes, lane, place, first = _layout(table)
+    shape = (len(subjects), int(place.max()) + 1)
+
+    def padded(values: Array) -> Array:
+        array = np.zeros(shape + values.shape[1:], values.dtype)
+        array[lane, place] = values
+        return array
+
+    given = [column for name, column in table.items() if name.startswith("rule_")]
+    has_points = all(name in table for name in _POINT)
+    names = _action_names(given, has_points, actions)
+    hint = "Mark a miss with a blank, map codes (--recode action:-1=), or list all --actions"
+    chosen = _positions(table["action"], names, hint)
+    made = chosen >= 0
+    points = np.stack([_finite(table[x], made) for x in _POINT], -1) if has_points else None
+    if points is None or given:
+        answers = np.array([_needed_positions(column, names, made) for column in given])
+    else:
+        answers = rule_answers(points, check_rules(rules))
+    told = made & _had_feedback(table, feedback)
+    labels = _needed_positions(table["label"], names, told) if "label" in table else None
+    annotations = _annotations(table, names, answers, made, check=not given)
+
+    lengths = np.zeros(len(subjects), int)
+    np.maximum.at(lengths, lane, place + 1)
+    counts = {
+        "empty rows left out": empty_rows,
+        "missed trials, not scored": int((~made).sum()),
+        "skipped trial numbers, taken as missed": int(lengths.sum()) - len(made),
+        "trials without feedback": int((made & ~told).sum()),
+        "trials on which the label was shown": 0 if labels is None else int(told.sum()),
+    }
+    return Log(
+        subjects=subjects,
+        episodes=episodes,
+        lengths=lengths,
+        trials=first[:, None] + np.arange(shape[1]),
+        recorded=padded(np.ones(len(made), bool)),
+        answers=np.array([padded(answer) for answer in answers]),
+        points=None if points is None else padded(points),
+        actions=padded(np.maximum(chosen, 0).astype(np.uint8)),
+        rewards=padded(_rewards(table["reward"], told)),
+        missed=~padded(made),
+        told=padded(told),
+        labels=None if labels is None else padded(labels),
+        action_names=tuple(f"{name:g}" if isinstance(name, float) else name for name in names),
+        notes=tuple(f"{what}: {count:,}" for what, count in counts.items() if count),
+        **{name: None if v is None else padded(v) for name, v in annotations.items()},
+    )
+
+
+def _columns(
+    data: Source,
+    columns: Mapping[str, str],
+    recode: Recoding | None,
+    sheet: str | None,
+    feedback: str | None,
+) -> tuple[dict[str, pd.Series], int]:
+    """The log's columns under our names, and the number of empty rows."""
+    expected = [columns.get(name, name) for name in (*_REQUIRED, *_OPTIONAL)]
+    frame = as_table(data, expected, [columns.get("subject", "subject")], sheet)
+    headers = (str(name).strip().lower() for name in (*frame.columns, *columns))
+    count = max((int(h[5:]) + 1 for h in headers if re.fullmatch(r"rule_\d{1,3}", h)), default=0)
+    stimulus = [f"rule_{index}" for index in range(count)] or _POINT
+    required = [*_REQUIRED, *stimulus, *["label"] * (feedback == "label")]
+    optional = [name for name in _OPTIONAL if name not in required]
+    table = select(frame, required, optional, columns, recode)
+    if feedback in ("none", "reward"):
+        table.pop("label", None)
+    return table, frame.attrs.get("empty_rows", 0)
+
+
+def _layout(table: dict[str, pd.Series]) -> tuple[Array, Array, Array, Array, Array]:
+    """Each episode's subject and name, each row's episode and place in it, and first trials."""
+    subject, trial = table["subject"], numbers(table["trial"])
+    episode = table.get("episode", pd.Series(0, subject.index))
+    for column in (subject, episode):
+        refuse_rows(column, column.isna().to_numpy(), "filled in")
+    refuse_rows(
+        table["trial"], ~(np.abs(trial) < 2**53) | (trial != trial.round()), "a whole number"
+    )
+    (person, people), (run, runs) = pd.factorize(subject), pd.factorize(episode)
+    pairs, lane = np.unique(person * len(runs) + run, return_inverse=True)
+    first = pd.Series(trial).groupby(lane).min().to_numpy(np.int64)
+    place = trial.astype(np.int64) - first[lane]
+    longest = int(place.max()) + 1
+    if len(pairs) * longest > MOST_TRIALS:
+        raise ValueError(
+            f"a log holds at most {MOST_TRIALS:,} trials, but this one has {len(pairs):,} episodes "
+            f"and the longest spans {longest:,} trials (row {subject.index[place.argmax()]})"
+        )
+    repeated = pd.Index(lane * longest + place).duplicated()
+    hint = "If another column counts the runs, map it: --column episode=NAME"
+    refuse_rows(table["trial"], repeated, "unique within a subject's episode", hint)
+    subjects = np.array(list(map(str, people)), object)[pairs // len(runs)]
+    return subjects, np.asarray(runs)[pairs % len(runs)], lane, place, first
+
+
+def _action_names(
+    answers: list[pd.Series], has_points: bool, actions: Sequence[object] | None
+) -> list[Any]:
+    ours = [float(action) for action in range(ACTIONS)]
+    if actions is not None:
+        if not answers:
+            raise ValueError("with points the actions are 0-3; map other codes with --recode")
+        names = list(dict.fromkeys(map(code_of, actions)))
+    else:
+        found = set(map(code_of, itertools.chain(*(column.unique() for column in answers)))) - {
+            None
+        }
+        in_order = sorted(found, key=lambda name: (isinstance(name, str), name))
+        names = ours if has_points and found <= set(ours) else in_order  # type: ignore[assignment]
+    whole_number("the number of different actions", len(names), 2, MOST_ACTIONS)
+    return names
+
+
+def _lookup(column: pd.Series, names: Sequence[Any]) -> Array:
+    """Where each cell is among the names: -1 for a blank, and -2 for anything else."""
+    places, distinct = pd.factorize(column, use_na_sentinel=False)
+    known = {name: index for index, name in enumerate(names)} | {None: -1}
+    return np.array([known.get(code_of(cell), -2) for cell in distinct])[places]
+
+
+def _positions(column: pd.Series, names: Sequence[Any], hint: str = "") -> Array:
+    positions = _lookup(column, names)
+    listed = ", ".join(str(name).removesuffix(".0") for name in names)
+    refuse_rows(column, positions == -2, f"one of {listed}", hint)
+    return positions
+
+
+def _needed_positions(column: pd.Series, names: Sequence[Any], needed: Array) -> Array:
+    positions = _positions(column, names)
+    refuse_rows(column, needed & (positions < 0), "filled in where there is an action")
+    return np.maximum(positions, 0).astype(np.uint8)
+
+
+def _finite(column: pd.Series, needed: Array) -> Array:
+    with np.errstate(over="ignore"):
+        values = numbers(column).astype(np.float32)
+    refuse_rows(column, needed & ~np.isfinite(values), "a finite number")
+    return np.where(np.isfinite(values), values, np.float32(0))
+
+
+def _had_feedback(table: dict[str, pd.Series], feedback: str | None) -> Array | bool:
+    if feedback is None and "feedback" in table:
+        kinds = _lookup(table["feedback"], FEEDBACK)
+        if (kinds >= -1).all():  # otherwise the column is the user's own
+            return kinds != FEEDBACK.index("none")
+    return feedback != "none"
+
+
+def _rewards(column: pd.Series, told: Array) -> Array:
+    rewards = _lookup(column, (0, 1))
+    hint = "Map other codes: --recode reward:-1=0"
+    refuse_rows(column, told & (rewards < 0), "0 or 1 where there is an action", hint)
+    return rewards == 1
+
+
+def _annotations(
+    table: dict[str, pd.Series], names: Sequence[Any], answers: Array, made: Array, check: bool
+) -> dict[str, Array | None]:
+    """Columns with these names but other codes are the user's own, and are left alone."""
+    found: dict[str, Array | None] = {}
+    codes = {"rule": range(len(answers)), "target": names, "switch": (0, 1)}
+    for (name, allowed), field in zip(codes.items(), ("rules", "targets", "switches"), strict=True):
+        values = _lookup(table[name], allowed) if name in table else np.array(-1)
+        kind = bool if name == "switch" else np.uint8
+        found[field] = values.astype(kind) if (values >= 0).all() else None
+    if check and found["rules"] is not None and found["targets"] is not None:
+        wrong = made & (answers[found["rules"], np.arange(len(made))] != found["targets"])
+        hint = "Name the task's rules with --rules"
+        refuse_rows(table["target"], wrong, "the answer of the row's rule", hint)
+    return found
