@@ -1,15 +1,17 @@
-"""`evaluate`: a policy's accuracy, with its uncertainty."""
+"""`evaluate`: a policy's accuracy, with its uncertainty, and its score."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 
 import numpy as np
 
 from ..checks import Array
 from ..task import Task
+from .behaviours import behaviours, survey
+from .measures import Measures, measure_record
 from .policy import Policy
-from .rollout import play
+from .rollout import Record, play
 
 _Z95 = NormalDist().inv_cdf(0.975)
 
@@ -22,6 +24,7 @@ class Evaluation:
     ci_low: float  # the 95% interval over episodes; [0, 1] for a single one
     ci_high: float
     episode_accuracy: Array = field(repr=False)
+    measures: Measures | None = field(default=None, repr=False)  # if they were asked for
 
     @classmethod
     def of(cls, episode_accuracy: Array) -> "Evaluation":
@@ -37,20 +40,38 @@ def evaluate(
     seed: int | None = 0,
     feedback: str = "reward",
     *,
+    measures: bool = False,
     progress: Callable[[int], object] | None = None,
 ) -> Evaluation:
     """Play a policy on a task. The same task, count and seed give every policy the same episodes.
 
     Args:
         feedback: what `learn` is told: `none` (it is never called), `reward` or `label`.
+        measures: also work out the behavioural measures.
         progress: called now and then with the number of trials played since its last call.
     """
-    correct = []
+    correct, pooled, same_rules = [], None, None
     for batch in play(policy, task, episodes, seed, feedback):
-        count = np.zeros((), np.int64)
-        for block, actions, _ in batch:
-            count = count + (actions == block.targets).sum(0, dtype=np.int32)
+        count, kept = np.zeros((), np.int64), []
+        for played in batch:
+            count = count + (played.actions == played.block.targets).sum(0, dtype=np.int32)
+            if measures:
+                kept.append(played)
             if progress:
-                progress(actions.size)
+                progress(played.actions.size)
         correct.append(count)
-    return Evaluation.of(np.concatenate(correct) / task.horizon)
+        if measures:
+            same_rules = behaviours(survey(task)) if same_rules is None else same_rules
+            for part in measure_record(Record.of(task, kept), same_rules, feedback):
+                pooled = part if pooled is None else pooled + part
+    return replace(Evaluation.of(np.concatenate(correct) / task.horizon), measures=pooled)
+
+
+def score(accuracy: float, bayes_accuracy: float, no_feedback_ceiling: float) -> float | None:
+    """0 if feedback was of no use, and 1 for greedy Bayes' accuracy on the same episodes.
+
+    None where Bayes gained nothing. Luck can lift it over the ceiling on a task where it cannot
+    gain, as without feedback, so ask `can_gain` first.
+    """
+    gain = bayes_accuracy - no_feedback_ceiling
+    return (accuracy - no_feedback_ceiling) / gain if gain > 1e-9 else None
