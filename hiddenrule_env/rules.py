@@ -20,7 +20,7 @@ OCTANT_POINTS = np.array(
 
 def _sides(points: Array) -> tuple[Array, ...]:
     """On which side of each axis and diagonal the points lie, as 0 or 1."""
-    x1, x2 = points[..., 0].copy(), points[..., 1].copy()  # contiguous arrays compare faster
+    x1, x2 = (np.asarray(points[..., axis], order="C") for axis in (0, 1))  # faster to compare
     return tuple(
         np.asarray(side).view(np.uint8) for side in (x1 >= 0, x2 >= 0, x2 >= x1, x2 >= -x1)
     )

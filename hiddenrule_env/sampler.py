@@ -61,9 +61,11 @@ class Sampler:
 
     def draw(self, rows: int) -> Block:
         task, shape = self._task, (rows, len(self._rule))
-        points = _points(task.m, task.s, shape, self._rng)
-        rules, switches = self._rules(self._rng.random(shape))
-        targets = answer_of(rule_answers(points, task.rules), rules)
+        coordinates = _coordinates(task.m, task.s, shape, self._rng)
+        rules, switches = self._rules(_words(shape, self._rng) >> 1)
+        targets = answer_of(rule_answers(coordinates.transpose(1, 2, 0), task.rules), rules)
+        points = np.empty((*shape, 2), np.float32)
+        points[..., 0], points[..., 1] = coordinates
         if self._noise_rng is None:
             flips = np.zeros(shape, bool)
         else:
@@ -85,11 +87,11 @@ class Sampler:
         else:
             chance, self._counter = _follow_counter(law, trials, self._counter, uniform)
 
-        # Given a switch, `uniform` is uniform below `chance`, so its thirds pick the new rule.
-        switches = uniform < chance
+        # Given a switch, `uniform` is uniform below the bound, so its thirds pick the new rule.
+        switches = uniform < _below(chance)
         rules = switches.astype(np.uint8)
-        rules += (uniform < chance * (2 / 3)).view(np.uint8)
-        rules += (uniform < chance / 3).view(np.uint8)
+        rules += (uniform < _below(chance * (2 / 3))).view(np.uint8)
+        rules += (uniform < _below(chance / 3)).view(np.uint8)
         rules[0] += self._rule
         # A running sum by doubling: `cumsum` is slow down the columns. 4 divides uint8's 256.
         for power in range((rows - 1).bit_length()):
@@ -113,7 +115,7 @@ def _follow_counter(
         ahead = slice(row, row + len(steps))
         counters = law.after_stay(counter, steps[: len(uniform) - row])
         chance[ahead] = law.probability(trials[ahead], counters)
-        switched = uniform[ahead] < chance[ahead]
+        switched = uniform[ahead] < _below(chance[ahead])
         last = int(switched.any(1).argmax()) if switched.any() else len(switched) - 1
         counter = counters[last]
         counter = np.where(switched[last], law.after_switch(counter), law.after_stay(counter))
@@ -121,9 +123,9 @@ def _follow_counter(
     return chance, counter
 
 
-def _points(m: float, s: float, shape: tuple[int, int], rng: np.random.Generator) -> Array:
-    """Box-Muller in float32, three times as fast as `standard_normal`. It reaches 6.7 s."""
-    words = rng.bit_generator.random_raw(shape).view(np.int32).reshape(2, *shape)
+def _coordinates(m: float, s: float, shape: tuple[int, int], rng: np.random.Generator) -> Array:
+    """Points as (2, rows, lanes), by Box-Muller in float32: it is fast, and reaches 6.5 s."""
+    words = _words((2, *shape), rng).view(np.int32)
     # Of each 32-bit word, the low bit is the sign of a centre's coordinate...
     centres = words << 31
     centres |= np.float32(m).view(np.int32)
@@ -136,12 +138,23 @@ def _points(m: float, s: float, shape: tuple[int, int], rng: np.random.Generator
     radius *= -2
     np.sqrt(radius, out=radius)
     radius *= s
-    points = np.empty((*shape, 2), np.float32)
-    for axis, wave in enumerate((np.cos, np.sin)):
+    coordinates: Array = centres.view(np.float32)
+    for coordinate, wave in zip(coordinates, (np.cos, np.sin), strict=True):
         offset = wave(angle)
         offset *= radius
-        np.add(centres[axis].view(np.float32), offset, out=points[..., axis])
-    return points
+        coordinate += offset
+    return coordinates
+
+
+def _words(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    """Random 32-bit integers, at half the cost of `rng.random`."""
+    size = math.prod(shape)
+    return rng.bit_generator.random_raw((size + 1) // 2).view(np.uint32)[:size].reshape(shape)
+
+
+def _below(chance: Array) -> Array:
+    """The bound below which a uniform 31-bit integer falls with this chance."""
+    return (chance * 2**31).astype(np.uint32)
 
 
 def even_parts(total: int, most: int) -> int:

@@ -20,7 +20,7 @@ class Attention(Checked):
     w to the power `focus`, normalised.
     """
 
-    eta_right: Value = parameter(0.9)
+    eta_right: Value = parameter(1.0)
     eta_wrong: Value = parameter(0.9)
     focus: Value = parameter(1.0, high=math.inf, optional=True)
 

@@ -18,7 +18,7 @@ class Tabular(Checked):
     A reward teaches it about the action it took; a label, about every action.
     """
 
-    alpha: Value = parameter(0.9)
+    alpha: Value = parameter(0.7)
 
     def start(self, n: int, setting: Setting) -> Array:
         return np.full((setting.actions, len(OCTANT_POINTS), n), 0.5)
