@@ -2,12 +2,21 @@
 
 import gymnasium
 
-from .evaluation import Evaluation, Outcome, Policy, evaluate
+from .evaluation import Evaluation, Outcome, Policy, ceiling, evaluate
 from .rules import apply_rule
 from .schedules import Schedule
 from .task import Task
 
-__all__ = ["Evaluation", "Outcome", "Policy", "Schedule", "Task", "apply_rule", "evaluate"]
+__all__ = [
+    "Evaluation",
+    "Outcome",
+    "Policy",
+    "Schedule",
+    "Task",
+    "apply_rule",
+    "ceiling",
+    "evaluate",
+]
 
 gymnasium.register(
     "HiddenRule-v0",

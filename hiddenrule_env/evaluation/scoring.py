@@ -71,7 +71,7 @@ def score(accuracy: float, bayes_accuracy: float, no_feedback_ceiling: float) ->
     """0 if feedback was of no use, and 1 for greedy Bayes' accuracy on the same episodes.
 
     None where Bayes gained nothing. Luck can lift it over the ceiling on a task where it cannot
-    gain, as without feedback, so ask `can_gain` first.
+    gain, as without feedback, so check `ceiling(task, feedback).can_gain` first.
     """
     gain = bayes_accuracy - no_feedback_ceiling
     return (accuracy - no_feedback_ceiling) / gain if gain > 1e-9 else None
