@@ -4,7 +4,9 @@ import inspect
 import pkgutil
 import re
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +15,12 @@ from hiddenrule_env import Policy, Task
 from .agent import Agent
 from .choice_rules import HEADS
 from .learners import LEARNERS
+from .training import NeuralAgent, NeuralLearner, Trained
 
 # `name`, or `module:Class`, then perhaps `:key=value,...`.
 _PART = re.compile(r"(?P<name>[\w.-]+(?::[A-Za-z_][\w.]*)?)(?::(?P<settings>.*=.*))?")
 _PLUS = re.compile(r"(?<![0-9.][eE])\+|\+(?![0-9])")  # but not the sign in 1e+3
+_SB3 = "sb3:"
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,8 @@ def make_agent(spec: str | Path, task: Task | None = None) -> Policy:
     """The agent that a spec names, such as `delta:alpha=0.6+softmax:tau=0.1`.
 
     The learner may also be a trained agent's folder, or a user's `module:Class`, which may be a
-    whole policy. The head is `argmax` unless given. Without a `task`, the agent takes the one
-    that it is evaluated on.
+    whole policy, as `sb3:model.zip` is. The head is `argmax` unless given. Without a `task`, the
+    agent takes the one that it is evaluated on.
     """
     learner, head = parse_spec(spec)
     made = learner.build()
@@ -44,7 +48,8 @@ def make_agent(spec: str | Path, task: Task | None = None) -> Policy:
         if head is not None:
             raise ValueError(f"{learner.name} is a whole policy, so it takes no head: {spec!r}")
         return made
-    return Agent(made, HEADS["argmax"]() if head is None else head.build(), task)
+    agent = NeuralAgent if isinstance(made, NeuralLearner) else Agent
+    return agent(made, HEADS["argmax"]() if head is None else head.build(), task)
 
 
 def parse_spec(spec: str | Path) -> tuple[Part, Part | None]:
@@ -120,8 +125,22 @@ def import_name(name: str) -> Any:
 
 
 def _is_path(text: str) -> bool:
+    if text.startswith(_SB3) or text.endswith(".zip"):
+        return True
     return bool(text) and (Path(text).exists() or ("/" in text and "=" not in text))
 
 
-def _stored(path: str) -> Part:
-    raise ValueError(f"{path!r} is not a trained agent")
+def _stored(text: str) -> Part:
+    """A trained agent's folder, or `sb3:FILE[:key=value,...]`."""
+    if text.startswith(_SB3):
+        from .sb3 import SB3Policy
+
+        path, *settings = re.split(r":(?=\w+=)", text.removeprefix(_SB3), maxsplit=1)
+        load = partial(SB3Policy.load, path)
+        return Part(text, load, _settings("sb3", load, "".join(settings)))
+    if text.endswith(".zip") and not Path(text).is_dir():
+        raise ValueError(
+            f"{text} is not a trained agent's folder. An SB3 zip is a pickle, which can run any "
+            f"code as it loads; if you trust this one, name it as sb3:{text}"
+        )
+    return Part(text, partial(copy, Trained.load(text).learner))
