@@ -1,10 +1,12 @@
 """Printing: results to standard output, and progress to standard error."""
 
-import json
-import math
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
+
+from ..files import to_json
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -34,6 +36,22 @@ def progress_bar() -> "Progress":
     )
 
 
+@contextmanager
+def progress_share(label: str) -> Iterator[Callable[[float], None]]:
+    """Gives a function to call with the share done. A log gets a line now and then, not a bar."""
+    with progress_bar() as bar:
+        job, logged = bar.add_task(label, total=1), time.monotonic()
+
+        def report(done: float) -> None:
+            nonlocal logged
+            bar.update(job, completed=done)
+            if bar.disable and time.monotonic() > logged + 10:
+                logged = time.monotonic()
+                print(f"{label}: {done:.0%}", file=sys.stderr)
+
+        yield report
+
+
 def print_table(
     header: Sequence[str], rows: Iterable[Sequence[str]], *, title: str = "", left: int = 1
 ) -> None:
@@ -41,7 +59,8 @@ def print_table(
     from rich import box
     from rich.table import Table
 
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    gap = 1 if len(header) <= 6 else 0  # many columns stand closer, to fit a narrow terminal
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, gap))
     for index, name in enumerate(header):
         table.add_column(name, justify="left" if index < left else "right", overflow="fold")
     for row in rows:
@@ -52,17 +71,4 @@ def print_table(
 
 
 def print_json(rows: Iterable[Mapping[str, Any]]) -> None:
-    print(json.dumps(_plain(list(rows)), indent=2, allow_nan=False))
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no NaN or infinity: NaN becomes null, and infinities "inf" and "-inf"."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value
+    print(to_json(list(rows)))

@@ -1,0 +1,84 @@
+import subprocess
+import sys
+
+import pytest
+from command import hiddenrule
+
+QUICK = ["--horizon", 20, "--episodes", 200]
+
+
+def test_with_no_agents_it_ranks_every_learner_and_head():
+    finished = hiddenrule("benchmark", *QUICK)
+    for word in ("bayes", "wsls", "attention+luce", "delta+epsilon_greedy", "random", "0.7500"):
+        assert word in finished.out
+
+
+def test_json_is_all_that_is_printed():
+    finished = hiddenrule("benchmark", "--agent", "policies:Chatty:rule=0", "--json", *QUICK)
+    (row,) = finished.rows
+    assert row["ci_low"] < 9 / 16 < row["ci_high"]
+    assert row["task"] == "hazard:0.02 horizon=20"
+    assert "starting" in finished.err
+
+
+def test_the_suite_with_groups_measures_and_a_comparison():
+    agents = ["--agent", "[red]g=wsls", "--agent", "[red]g=delta", "--agent", "fixed"]
+    options = [
+        "--suite",
+        "--episodes",
+        20,
+        "--feedback",
+        "label",
+        "--versus",
+        "fixed",
+        "--measures",
+    ]
+    out = hiddenrule("benchmark", *agents, *options).out
+    for words in ("suite version 1", "[red]g (2 seeds)", "vs fixed", "Measures on noisy"):
+        assert words in out
+
+
+def test_a_failing_policy_gives_the_other_rows_and_a_failing_exit():
+    finished = hiddenrule("benchmark", "--agent", "policies:OutOfRange", "--agent", "wsls", *QUICK)
+    assert finished.code == 1
+    assert "wsls" in finished.out
+    assert "must be 0, 1, 2 or 3, not 4" in finished.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--agent delta:alpha=7", "alpha"),
+        ("--agent nothing/*", "no folder"),
+        ("--agent train:tree", "recurrent"),
+        ("--schedule hazard:often", "often"),
+        ("--schedule policies:Nothing", "Nothing"),
+        ("--feedback some", "none, reward, label"),
+        ("--episodes 100000000000", "episodes"),
+        ("--suite --horizon 5", "--suite"),
+        ("--agent wsls --sweep tau=1,2", "tau"),
+        ("--agent wsls --versus delta", "delta"),
+        ("--workers 0", "workers"),
+    ],
+)
+def test_bad_input_is_one_line(arguments, cause):
+    finished = hiddenrule("benchmark", *arguments.split())
+    assert (finished.code, finished.out, finished.err.count("\n")) == (1, "", 1)
+    assert cause in finished.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], {"numpy", "gymnasium"}),
+        (["benchmark", "--horizon", "5"], {"torch", "pandas", "matplotlib"}),
+    ],
+)
+def test_libraries_load_only_when_used(arguments, unwanted):
+    code = (
+        "import atexit, sys; from hiddenrule_agents.cli import main\n"
+        "atexit.register(lambda: print(*sys.modules)); main()"
+    )
+    output = subprocess.check_output([sys.executable, "-c", code, *arguments], text=True)
+    assert "typer" in output.split()
+    assert not unwanted & set(output.split())
