@@ -34,7 +34,8 @@ class Trials:
     actions: Array  # where a trial was missed, a value that no rule gives
     answered: Array  # bool: not missed
     rewarded: Array  # bool
-    feedback: str = "reward"
+    told: Array  # bool: whether feedback followed an answer
+    labelled: bool  # whether that feedback held the target
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ class Measures:
     def of(cls, trials: Trials) -> "Measures":
         correct = trials.actions == answer_of(trials.answers, trials.rules)
         blocks = _Blocks(trials.behaviours.take(trials.rules), trials.lengths)
-        won = correct if trials.feedback == "label" else trials.rewarded
+        won = correct if trials.labelled else trials.rewarded
         tallies = {
             "accuracy": _share(correct, trials.answered),
             "perseverative_errors": _perseverative_errors(trials, blocks),
@@ -101,7 +102,8 @@ def measure_record(record: Record, behaviours: Array, feedback: str) -> Iterator
             actions=actions.ravel(),
             answered=np.ones(actions.size, bool),
             rewarded=record.rewards[part].ravel(),
-            feedback=feedback,
+            told=np.full(actions.size, feedback != "none"),
+            labelled=feedback == "label",
         )
         yield Measures.of(trials)
 
@@ -138,12 +140,8 @@ def _perseverative_errors(trials: Trials, blocks: _Blocks) -> Array:
     old_answers = answer_of(trials.answers, blocks.spread(previous))
     disagree = old_answers != answer_of(trials.answers, trials.rules)
     by_old_rule = trials.actions == old_answers
-    contradicts = {
-        "none": np.zeros_like(disagree),
-        "reward": by_old_rule != trials.rewarded,
-        "label": disagree,
-    }[trials.feedback]
-    contradicted_at = _next(contradicts & trials.answered, blocks.starts)
+    contradicts = disagree if trials.labelled else by_old_rule != trials.rewarded
+    contradicted_at = _next(contradicts & trials.told, blocks.starts)
     warned = np.arange(len(disagree)) > blocks.spread(contradicted_at)
     return _share(by_old_rule, warned & disagree & trials.answered)
 
@@ -170,7 +168,7 @@ def _win_stay_lose_shift(trials: Trials, won: Array) -> dict[str, Array]:
     """To stay is to answer as one of the rules that gave the last answer."""
     used = trials.answers == trials.actions
     last_used = np.roll(used, 1, axis=1)
-    counted = trials.answered & last_used.any(0) & ~last_used.all(0) & (trials.feedback != "none")
+    counted = trials.answered & np.roll(trials.told, 1) & last_used.any(0) & ~last_used.all(0)
     counted[np.cumsum(trials.lengths) - trials.lengths] = False
     for one, other in combinations(np.unique(trials.behaviours), 2):
         # An answer that a rule of each kind gives would be both a stay and a shift.

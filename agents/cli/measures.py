@@ -1,0 +1,83 @@
+"""`hiddenrule measures`."""
+
+import math
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from .options import Json
+from .output import console, print_json, print_table
+from .reading import Column, File, Recode, Sheet, reading
+
+if TYPE_CHECKING:
+    from hiddenrule_env.evaluation import Measure, Measures
+
+_BY_SUBJECT = {
+    "accuracy": "accuracy",
+    "perseverative_errors": "perseverative\nerrors",
+    "set_loss_errors": "set-loss\nerrors",
+    "trials_to_criterion": "trials to\ncriterion",
+    "win_stay": "win-stay",
+    "lose_shift": "lose-shift",
+}
+
+
+def measures(
+    file: File,
+    pooled: Annotated[bool, Option("--pooled", help="Only all subjects together.")] = False,
+    rules: Annotated[
+        str,
+        Option(help="What labels the points: standard, rotations, or module:NAME."),
+    ] = "standard",
+    feedback: Annotated[
+        str | None,
+        Option(
+            metavar="none|reward|label", help="What subjects were told, if the log doesn't say."
+        ),
+    ] = None,
+    column: Column = None,
+    recode: Recode = None,
+    sheet: Sheet = None,
+    json: Json = False,
+) -> None:
+    """Perseveration, set loss and other measures of each subject in a trial log."""
+    from ..log_measures import measures_by_subject, pool
+    from ..logs import read_log
+    from ..specs import import_name
+
+    rule_set = import_name(rules) if ":" in rules else rules
+    log = read_log(file, rules=rule_set, feedback=feedback, **reading(column, recode, sheet))
+    by_subject = measures_by_subject(log)
+    for note in log.notes:
+        console(stderr=True).print(note)
+    everyone = pool(by_subject)
+    if json:
+        rows = [(None, everyone)] if pooled else list(by_subject.items())
+        print_json(_row(*row) for row in rows)
+        return
+    if len(by_subject) > 1 and not pooled:
+        print_table(
+            ["subject", *_BY_SUBJECT.values()],
+            ([subject, *_main_values(own)] for subject, own in by_subject.items()),
+        )
+    print_table(
+        ["measure", "value", "n"],
+        ((name, _shown(m), f"{m.n:,}") for name, m in everyone.summary().items()),
+        title=f"{len(by_subject):,} subjects together" if len(by_subject) > 1 else "",
+    )
+
+
+def _row(subject: str | None, own: "Measures") -> dict[str, Any]:
+    row: dict[str, Any] = {"subject": subject}
+    for name, (value, n) in own.summary().items():
+        row |= {name: value, f"{name}_n": n}
+    return row | {"switch_curve": own.switch_curve, "switch_curve_n": own.switch_curve_n}
+
+
+def _main_values(own: "Measures") -> list[str]:
+    summary = own.summary()
+    return [_shown(summary[name]) for name in _BY_SUBJECT]
+
+
+def _shown(measure: "Measure") -> str:
+    return "" if math.isnan(measure.value) else f"{measure.value:.3f}"
