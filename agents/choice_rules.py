@@ -135,11 +135,11 @@ def policy(head: Head, values: Array) -> Array:
     return probabilities
 
 
-def log_policy(head: Head, values: Array) -> Array:
-    """The logarithm of `policy`."""
+def log_policy(head: Head, values: Array, *, checked: bool = True) -> Array:
+    """The logarithm of `policy`. Unless `checked`, a user's head may return NaN."""
     if hasattr(head, "log_probabilities"):
         return np.asarray(head.log_probabilities(_head_input(head, values)))
-    return _log(policy(head, values))
+    return _log(policy(head, values) if checked else head.probabilities(_head_input(head, values)))
 
 
 def _head_input(head: Head, values: Array) -> Array:

@@ -7,14 +7,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from . import cells
 
-Source = pd.DataFrame | Mapping[str, Any] | str | PathLike[str]
+Source: TypeAlias = pd.DataFrame | Mapping[str, Any] | str | PathLike[str]
 
 MOST_BYTES = 2**30
 HEADER_WITHIN = 50  # rows from the top

@@ -1,0 +1,157 @@
+"""`hiddenrule fit`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from .fit_output import print_fits, print_frame, print_notes
+from .options import Json, Overwrite
+from .output import print_json, progress_bar
+from .reading import Column, File, Recode, Sheet, reading
+
+if TYPE_CHECKING:
+    from ..fitting.estimates import Total
+
+
+def _on_table(text: str, **more: Any) -> Any:
+    return Option(help=text, rich_help_panel="Choice rules, on a table of values", **more)
+
+
+def _on_log(text: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel="Agents, on a trial log", **more)
+
+
+Starts = Annotated[int, Option(help="From how many points each fit of an agent climbs.")]
+
+
+def fit(
+    file: File,
+    formula: Annotated[str | None, _on_table("As in 'choice ~ left | right'.")] = None,
+    rule: Annotated[
+        list[str] | None,
+        _on_table(
+            "softmax (the default), epsilon_greedy, epsilon, argmax, luce or module:Class; "
+            "repeat for more. Fix a parameter as in softmax:tau=1."
+        ),
+    ] = None,
+    by: Annotated[str | None, _on_table("Fit each value of this column on its own.")] = None,
+    discount: Annotated[int, _on_table("Leave out each subject's first trials.")] = 0,
+    count_from: Annotated[
+        int | None, _on_table("The position of the first option.", metavar="0|1")
+    ] = None,
+    agent: Annotated[
+        list[str] | None,
+        _on_log("An agent spec; repeat for more. Parameters that are given are fixed."),
+    ] = None,
+    pooled: Annotated[bool, _on_log("One set of parameters for everyone.", "--pooled")] = False,
+    rules: Annotated[
+        str | None, _on_log("What labels the points: standard, rotations or module:NAME.")
+    ] = None,
+    feedback: Annotated[
+        str | None,
+        _on_log("What subjects were told, if not as the log says.", metavar="none|reward|label"),
+    ] = None,
+    actions: Annotated[
+        str | None, _on_log("All possible actions, if no rule gives some.", metavar="A,B,...")
+    ] = None,
+    starts: Starts = 5,
+    column: Column = None,
+    recode: Recode = None,
+    sheet: Sheet = None,
+    out: Annotated[Path | None, Option(help="Write the estimates: .csv, .tsv or .xlsx.")] = None,
+    trials: Annotated[
+        Path | None, Option(help="Write each trial's values and probabilities.")
+    ] = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Fit choice rules to a table of values, or agents to a trial log."""
+    if bool(formula) == bool(agent):
+        raise ValueError("give either --formula, for a table of values, or --agent, for a log")
+    for_log = {"pooled": pooled, "rules": rules, "feedback": feedback, "actions": actions}
+    for_table = {"rule": rule, "by": by, "discount": discount, "count-from": count_from is not None}
+    for name, given in (for_log if formula else for_table).items():
+        if given:
+            raise ValueError(f"--{name} goes with {'--agent' if formula else '--formula'}")
+    _check_outputs(file, [path for path in (out, trials) if path], overwrite)
+
+    keywords = reading(column, recode, sheet)
+    if formula:
+        keywords |= {"discount": discount, "by": by, "count_from": count_from}
+        models = _fit_rules(file, formula, rule or ["softmax"], keywords)
+    else:
+        keywords |= {"feedback": feedback, "actions": actions and actions.split(",")}
+        models = _fit_agents(file, agent or [], pooled, starts, rules or "standard", keywords)
+    _print(models, json)
+    _write(models, out, trials, overwrite)
+
+
+def _check_outputs(file: Path, outputs: list[Path], overwrite: bool) -> None:
+    from ..tables import check_writable
+
+    if len({path.resolve() for path in (file, *outputs)}) <= len(outputs):
+        raise ValueError("the data, --out and --trials must be different files")
+    for path in outputs:
+        check_writable(path, overwrite=overwrite)
+
+
+def _fit_rules(
+    file: Path, formula: str, names: list[str], keywords: dict[str, Any]
+) -> "Sequence[Total]":
+    from ..fitting.choices import read_choices
+    from ..fitting.rules import Rule
+
+    rules = list(map(Rule, names))
+    choices = read_choices(formula, file, **keywords)
+    return [rule.fit_each(choices) for rule in rules]
+
+
+def _fit_agents(
+    file: Path, specs: list[str], pooled: bool, starts: int, rules: str, keywords: dict[str, Any]
+) -> "Sequence[Total]":
+    from ..fitting import fit_agent, read_log
+    from ..fitting.models import Model
+    from ..specs import import_name
+
+    for spec in specs:
+        Model.of(spec)  # a mistake in the last one should not wait for the others' fits
+    log = read_log(file, rules=import_name(rules) if ":" in rules else rules, **keywords)
+    with progress_bar() as bar:
+        return [
+            fit_agent(spec, log, pooled=pooled, starts=starts, held_out=len(specs) > 1)
+            for spec in bar.track(specs, description="fitting")
+        ]
+
+
+def _print(models: "Sequence[Total]", json: bool) -> None:
+    from ..fitting import compare
+
+    print_notes(models[0].notes, stderr=json)
+    if json:
+        print_json(row for model in models for row in model.rows())
+        return
+    for model in models:
+        print_fits(model)
+    if len(models) > 1:
+        table = compare(*models).sort_values("bic", kind="stable")
+        table["best_for"] = table["best_for"].map("{:.4g}".format)
+        hidden = ["nobs", "aic_weight"] if models[0].by else ["nobs", "aic_weight", "best_for"]
+        print_frame(table.drop(columns=hidden), "Comparison, best first")
+
+
+def _write(
+    models: "Sequence[Total]", out: Path | None, trials: Path | None, overwrite: bool
+) -> None:
+    import pandas as pd
+
+    from ..fitting.estimates import flat_table
+    from ..tables import write_table
+
+    if out:
+        rows = (row for model in models for row in model.rows())
+        write_table(flat_table(rows), out, overwrite=overwrite)
+    if trials:
+        tables = [model.trials() for model in models]
+        write_table(pd.concat(tables), trials, overwrite=overwrite)

@@ -1,0 +1,28 @@
+"""From recorded choices to the rule, or the whole agent, that made them."""
+
+from ..logs import read_log, simulate_log
+from .agents import AgentFit, compare, fit_agent
+from .estimates import Fit, anova
+from .recovery import Recovery, recover
+from .rule_model import RuleModel
+from .rules import argmax, epsilon, epsilon_greedy, fit_rule, fit_rule_by, luce, softmax
+
+__all__ = [
+    "AgentFit",
+    "Fit",
+    "Recovery",
+    "RuleModel",
+    "anova",
+    "argmax",
+    "compare",
+    "epsilon",
+    "epsilon_greedy",
+    "fit_agent",
+    "fit_rule",
+    "fit_rule_by",
+    "luce",
+    "read_log",
+    "recover",
+    "simulate_log",
+    "softmax",
+]

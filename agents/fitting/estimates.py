@@ -1,0 +1,227 @@
+"""What every fit reports, and the comparison of fits."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .axes import Axis, Scale
+
+POOLED = "pooled"  # the name of a fit to all choices
+_REPORTED = ("model", "params", "se", "loglik", "aic", "bic", "npar", "nobs", "notes")
+
+
+class Status(Enum):
+    """Where the search for a parameter ended."""
+
+    INSIDE = auto()
+    LOW = auto()
+    HIGH = auto()
+    FLAT = auto()
+    ON_A_RIDGE = auto()
+    ON_A_STEP = auto()
+
+
+@dataclass(frozen=True)
+class Estimate:
+    axis: Axis
+    value: float  # what the model runs with: it may stand for an infinite end
+    se: float = math.nan
+    status: Status = Status.INSIDE
+
+    @property
+    def reported(self) -> float:
+        end = {Status.LOW: self.axis.low, Status.HIGH: self.axis.high}.get(self.status, 0.0)
+        return end if math.isinf(end) else self.value
+
+    @property
+    def note(self) -> str | None:
+        name, value = self.axis.name, self.reported
+        match self.status:
+            case Status.LOW if isinstance(self.axis, Scale) and self.axis.low == 0:
+                cause = "the data are separable: " if name == "tau" else ""
+                return f"{cause}the fit improves all the way to {name} = 0, shown as {value:g}"
+            case Status.LOW | Status.HIGH if math.isinf(value):
+                cause = "the values predict no better than chance: " if name == "tau" else ""
+                return f"{cause}the fit improves without bound, all the way to {name} = {value:g}"
+            case Status.LOW | Status.HIGH:
+                side = "lower" if self.status is Status.LOW else "upper"
+                return f"{name} is on its {side} bound, {value:g}, so it has no standard error"
+            case Status.FLAT:
+                return f"the fit is flat in {name}: the data say nothing about it"
+            case Status.ON_A_RIDGE:
+                return f"the likelihood is flat around {name}: other values fit as well"
+            case Status.ON_A_STEP:
+                return f"the likelihood changes in steps with {name}, so it has no standard error"
+        return None
+
+
+class Text(str):
+    """Text that an interactive session shows as it is."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """One model fitted to one set of choices."""
+
+    model: str
+    fixed: dict[str, float]
+    estimates: Sequence[Estimate]
+    loglik: float
+    nobs: int
+    remarks: Sequence[str]  # notes beyond those on the estimates
+
+    @property
+    def coef(self) -> dict[str, float]:
+        """The free parameters."""
+        return {estimate.axis.name: estimate.reported for estimate in self.estimates}
+
+    @property
+    def params(self) -> dict[str, float]:
+        """All parameters."""
+        return self.fixed | self.coef
+
+    @property
+    def se(self) -> dict[str, float]:
+        """The free parameters' standard errors. Where one is NaN, a note says why."""
+        return {estimate.axis.name: estimate.se for estimate in self.estimates}
+
+    @property
+    def npar(self) -> int:
+        return len(self.estimates)
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.npar - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        return self.npar * math.log(self.nobs) - 2 * self.loglik
+
+    @property
+    def notes(self) -> list[str]:
+        """All that a reader should know before trusting the numbers."""
+        return [*self.remarks, *filter(None, (estimate.note for estimate in self.estimates))]
+
+    def row(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _REPORTED}
+
+    def summary(self) -> Text:
+        lines = [f"{name} = {value:.6g} (fixed)" for name, value in self.fixed.items()]
+        for name, value in self.coef.items():
+            error = "" if math.isnan(self.se[name]) else f" (standard error {self.se[name]:.6g})"
+            lines.append(f"{name} = {value:.6g}{error}")
+        lines += [self._measures(), *(f"note: {note}" for note in self.notes)]
+        return Text("\n  ".join([self._title(), *lines]))
+
+    def _title(self) -> str:
+        return f"{self.model}, {self.nobs:,} choices"
+
+    def _measures(self) -> str:
+        return f"log-likelihood {self.loglik:.4f}, AIC {self.aic:.4f}, BIC {self.bic:.4f}"
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+def flat_table(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    """Fits' rows with a column for each parameter and each standard error."""
+    rows = list(rows)
+    table = pd.DataFrame(rows)
+    params, errors = pd.DataFrame(list(table.pop("params"))), pd.DataFrame(list(table.pop("se")))
+    table["notes"] = table.pop("notes").map("; ".join)
+    place = table.columns.get_loc("loglik")
+    parts = [table.iloc[:, :place], params, errors.add_suffix("_se"), table.iloc[:, place:]]
+    return pd.concat(parts, axis=1)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Total(ABC):
+    """One model fitted to each of several sets of choices. The measures are the sums of theirs."""
+
+    model: str
+    by: str | None  # the column that names each set; None if all choices are one set
+    fits: Mapping[str, Fit]
+    notes: Sequence[str]  # on how the data were read; each of `fits` has its own too
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [self._label(name) | fit.row() for name, fit in self.fits.items()]
+
+    def table(self) -> pd.DataFrame:
+        """A row for each fit, with the estimates, their errors and the measures of fit."""
+        return flat_table(self.rows())
+
+    @abstractmethod
+    def trials(self) -> pd.DataFrame:
+        """A row for each trial, with its values and probabilities at the fitted parameters."""
+
+    def summary(self) -> Text:
+        if self.by is None:
+            (fit,) = self.fits.values()
+            lines = [fit.summary(), *(f"  note: {n}" for n in self.notes if n not in fit.notes)]
+        else:
+            table = self.table().drop(columns=["model", "npar", "notes"]).to_string(index=False)
+            own = ((name, note) for name, fit in self.fits.items() for note in fit.notes)
+            notes = [*self.notes, *(f"{name}: {n}" for name, n in own if n not in self.notes)]
+            lines = [self.model, table, *(f"note: {note}" for note in notes)]
+        return Text("\n".join(lines))
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _label(self, name: str) -> dict[str, str]:
+        if self.by is None:
+            return {}
+        return {"group" if self.by in _REPORTED else self.by: name}
+
+    @property
+    def npar(self) -> int:
+        return sum(fit.npar for fit in self.fits.values())
+
+    @property
+    def nobs(self) -> int:
+        return sum(fit.nobs for fit in self.fits.values())
+
+    @property
+    def loglik(self) -> float:
+        return sum(fit.loglik for fit in self.fits.values())
+
+    @property
+    def aic(self) -> float:
+        return sum(fit.aic for fit in self.fits.values())
+
+    @property
+    def bic(self) -> float:
+        return sum(fit.bic for fit in self.fits.values())
+
+
+def left_out(names: Iterable[str], fits: Mapping[str, Fit]) -> list[str]:
+    """A note on those who have no fit, if there are any."""
+    silent = ", ".join(name for name in dict.fromkeys(names) if name not in fits)
+    return [f"left out, with no choices: {silent}"] if silent else []
+
+
+def anova(*models: Fit | Total) -> pd.DataFrame:
+    """Compare models of the same choices by AIC and BIC, in the order given.
+
+    A weight is the model's share of exp(-criterion / 2) among these models.
+    """
+    if not models or not all(isinstance(model, Fit | Total) for model in models):
+        raise TypeError("anova takes one or more fitted models: anova(first, second)")
+    columns = ["model", "npar", "nobs", "loglik", "aic", "bic"]
+    table = pd.DataFrame({name: [getattr(model, name) for model in models] for name in columns})
+    if table["nobs"].nunique() > 1:
+        counts = ", ".join(map(str, table["nobs"]))
+        raise ValueError(f"models must be fitted to the same choices, but their nobs are {counts}")
+    for criterion in ("aic", "bic"):
+        support = np.exp((table[criterion].min() - table[criterion]) / 2)
+        table[f"{criterion}_weight"] = support / support.sum()
+    return table

@@ -1,0 +1,226 @@
+"""Fitting a choice rule to a table of values and choices."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hiddenrule_env.checks import Array, number, one_of
+
+from ..choice_rules import (
+    HEADS,
+    ChoiceRule,
+    Epsilon,
+    EpsilonGreedy,
+    Head,
+    RowError,
+    Softmax,
+    require_probabilities,
+)
+from ..parameters import Parameter, parameters_of
+from ..specs import parse_part
+from ..tables import Source
+from . import measures
+from .axes import Axis, axis_of
+from .choices import Choices, read_choices
+from .concave import best_eps, best_tau
+from .estimates import POOLED, Estimate, left_out
+from .models import Component, built, changed, name_of
+from .rule_model import RuleModel, RuleModels, in_users_terms
+from .search import maximise
+
+Fix = Mapping[str, float] | str | None
+Options = Mapping[str, Any] | None
+_BOUNDS = {"lb": "low", "ub": "high", "start": "start"}
+_CLEARLY_BETTER = 1.92  # in log-likelihood: p < 0.05 for one parameter
+
+
+def fit_rule(
+    rule: str | Head,
+    formula: str,
+    data: Source,
+    fix: Fix = None,
+    options: Options = None,
+    discount: int = 0,
+    **reading: Any,
+) -> RuleModel:
+    """Fit a choice rule to a table with a response and a column of values for each option.
+
+    Args:
+        formula: `y ~ a | b | c`. `y ~ a` means a against 1 - a.
+        data: a DataFrame, a dict of columns, or a file.
+        fix: values of parameters that are not to be fitted, or "start" for all at their starts.
+        options: `lb`, `ub` and `start`, each a mapping by parameter, and `fit_measure`:
+            loglikelihood (the default), mse, rmse, sse or accuracy.
+        discount: how many first rows, of each subject, to leave out of the fit and its measures.
+        reading: `columns`, `recode`, `sheet` or `count_from`; see `read_choices`.
+    """
+    return Rule(rule, fix, options).fit(read_choices(formula, data, discount, None, **reading))
+
+
+def fit_rule_by(
+    by: str,
+    rule: str | Head,
+    formula: str,
+    data: Source,
+    fix: Fix = None,
+    options: Options = None,
+    discount: int = 0,
+    **reading: Any,
+) -> RuleModels:
+    """`fit_rule` for each value of the column `by`. The result's `fits` has a model for each."""
+    return Rule(rule, fix, options).fit_each(read_choices(formula, data, discount, by, **reading))
+
+
+class Rule:
+    """A head with its fixed parameters, bounds and measure of fit, ready to meet data."""
+
+    def __init__(self, rule: str | Head, fix: Fix = None, options: Options = None) -> None:
+        head, given = (
+            built(parse_part(rule, HEADS, "rule"))
+            if isinstance(rule, str)
+            else (rule, changed(rule))
+        )
+        if isinstance(head, type) or not isinstance(head, Head):
+            raise TypeError(f"a rule is a name or an object with `probabilities`, not {rule!r}")
+        self.name = rule if isinstance(rule, str) else name_of(head)
+        options = dict(options or {})
+        for key in options:
+            one_of("an option", key, [*_BOUNDS, "fit_measure"])
+        self.measure = options.pop("fit_measure", "loglikelihood")
+        one_of("fit_measure", self.measure, measures.OBJECTIVES)
+        declared = parameters_of(head)
+        bounds = {key: self._by_name(key, value, declared) for key, value in options.items()}
+        self.axes = [_bounded(name, declared[name], bounds) for name in declared]
+        if isinstance(fix, str):
+            one_of("fix, unless it is a mapping,", fix, ["start"])
+            fix = {axis.name: axis.start for axis in self.axes} | given
+        pinned = {axis.name: axis.low for axis in self.axes if axis.low == axis.high}
+        self.head = Component.of(head, pinned | given | self._by_name("fix", fix, declared))
+        if any(parameter.integer for parameter in self.head.free.values()):
+            raise ValueError(
+                f"on a table, the whole-number parameters of {self.name} must be fixed"
+            )
+
+    def _by_name(self, what: str, given: Any, names: Mapping[str, Any]) -> dict[str, Any]:
+        if given is not None and not isinstance(given, Mapping):
+            if len(names) != 1:
+                raise TypeError(f"{what} must map names of parameters to numbers, not {given!r}")
+            given = dict.fromkeys(names, given)
+        for name in given or ():
+            if name not in names:
+                known = ", ".join(names) or "none"
+                raise ValueError(f"{what}: {self.name} has no parameter {name!r}; it has: {known}")
+        return dict(given or {})
+
+    def fit(self, choices: Choices) -> RuleModel:
+        values, chosen = choices.scored_arrays
+        if not len(values):
+            raise ValueError(f"no choices are left to fit: {'; '.join(choices.notes[1:])}")
+        try:
+            estimates, head = self._best(values, chosen)
+            if not isinstance(head, ChoiceRule):
+                probabilities = np.asarray(head.probabilities(values))
+                require_probabilities(probabilities, f"{self.name} must return probabilities")
+            terms = measures.log_terms(head, values, chosen)
+        except RowError as error:
+            raise in_users_terms(error, choices.rows[choices.scored]) from None
+        loglik, remarks = float(terms.sum()), choices.notes
+        if loglik == -math.inf:
+            rows = choices.rows[choices.scored][terms == -np.inf]
+            remarks.append(
+                f"impossible choices under this model: {len(rows):,}, the first in row {rows[0]}"
+            )
+        remarks += self._reverse_coding(loglik, values, chosen)
+        if estimates and self.measure != "loglikelihood":
+            estimates = [dataclasses.replace(estimate, se=math.nan) for estimate in estimates]
+            remarks.append(f"fitted by {self.measure}, which gives no standard errors")
+        fit = (self.name, self.head.fixed, estimates, loglik, len(values), remarks)
+        return RuleModel(*fit, head, choices, self.axes)
+
+    def fit_each(self, choices: Choices) -> RuleModels:
+        """A model for each group that has choices to score, or one if there are no groups."""
+        parts = {name: choices.take(rows) for name, rows in choices.groups.items()}
+        scored = {name: part for name, part in parts.items() if part.scored.any()}
+        fits = {name: self.fit(part) for name, part in (scored or {POOLED: choices}).items()}
+        return RuleModels(self.name, choices.by, fits, choices.notes + left_out(parts, fits))
+
+    def _best(self, values: Array, chosen: Array) -> tuple[list[Estimate], Head]:
+        free = [axis for axis in self.axes if axis.name in self.head.free]
+        kind = type(self.head.instance) if free and self.measure == "loglikelihood" else None
+        if kind is Softmax:
+            estimates = [best_tau(free[0], values, chosen)]
+        elif kind in (Epsilon, EpsilonGreedy):
+            without_lapses = self.head.at({"eps": 0.0}).probabilities(values)
+            estimates = [best_eps(free[0], without_lapses, chosen)]
+        else:
+            estimates = self._searched(free, values, chosen) if free else []
+        return estimates, self.head.at({e.axis.name: e.value for e in estimates})
+
+    def _searched(self, axes: Sequence[Axis], values: Array, chosen: Array) -> list[Estimate]:
+        if isinstance(self.head.instance, Softmax):  # a temperature is in the units of the values
+            gaps = np.ptp(values, axis=1)
+            size = float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
+            axes = [dataclasses.replace(a, size=size) if a.name == "tau" else a for a in axes]
+        measure, names = measures.OBJECTIVES[self.measure], [axis.name for axis in axes]
+
+        def objective(_: Array, points: Array) -> Array:
+            heads = (self.head.at(dict(zip(names, p, strict=True))) for p in points.T.tolist())
+            with np.errstate(all="ignore"):
+                heights = np.array([measure(head, values, chosen) for head in heads])
+            return np.where(np.isnan(heights), -np.inf, heights)
+
+        return maximise(objective, axes, 1, starts=3)[0].estimates
+
+    def _reverse_coding(self, loglik: float, values: Array, chosen: Array) -> list[str]:
+        chance = -len(values) * math.log(values.shape[1])
+        if loglik > chance + _CLEARLY_BETTER:
+            return []
+        backward = chosen[:, ::-1]
+        reverse = measures.loglik(self._best(values, backward)[1], values, backward)
+        if reverse <= chance + _CLEARLY_BETTER:
+            return []
+        return [
+            f"the reverse coding fits (log-likelihood {reverse:.2f}) and this one does not: check "
+            "the order of the options in the formula, and that higher values are better"
+        ]
+
+
+def _bounded(name: str, declared: Parameter, bounds: Mapping[str, Mapping[str, Any]]) -> Axis:
+    """A parameter's axis, with the user's `lb`, `ub` and `start`."""
+    axis = axis_of(name, declared)
+    given = {
+        _BOUNDS[key]: number(f"{key} of {name}", values[name], axis.low, axis.high)
+        for key, values in bounds.items()
+        if name in values
+    }
+    low, high = given.get("low", axis.low), given.get("high", axis.high)
+    number(f"lb of {name}", low, axis.low, high)
+    start = given.get("start", min(max(axis.start, low), high))
+    declared.check(name, number(f"start of {name}", start, low, high))
+    return dataclasses.replace(axis, low=low, high=high, start=start)
+
+
+def _fitter(rule: str) -> Callable[..., RuleModel]:
+    def fit(
+        formula: str,
+        data: Source,
+        fix: Fix = None,
+        options: Options = None,
+        discount: int = 0,
+        **reading: Any,
+    ) -> RuleModel:
+        return fit_rule(rule, formula, data, fix, options, discount, **reading)
+
+    fit.__name__ = fit.__qualname__ = rule
+    fit.__doc__ = f"{HEADS[rule].__doc__}\n\n    {fit_rule.__doc__}"
+    return fit
+
+
+softmax = _fitter("softmax")
+epsilon_greedy = _fitter("epsilon_greedy")
+epsilon = _fitter("epsilon")
+argmax = _fitter("argmax")
+luce = _fitter("luce")
