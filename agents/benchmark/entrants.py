@@ -1,19 +1,19 @@
-"""Who takes part: from what the user wrote to named agents, each with one or more seeds."""
+"""Who takes part: from what the user wrote to the members that the cells play."""
 
-import glob
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from hiddenrule_env import Policy, Task
 from hiddenrule_env.checks import one_of, whole_number
-from hiddenrule_env.task import describe
 
 from ..agent import Agent
 from ..choice_rules import HEADS, Head
 from ..specs import make_agent, parse_part, parse_spec, split_spec
+from ..training import KINDS, train
+from .names import Given, trained_folder
 
 DEFAULT_AGENTS = (
     *(
@@ -25,10 +25,6 @@ DEFAULT_AGENTS = (
     "random",
 )
 
-Given = str | Path | Policy
-Agents = Mapping[str, Given | Sequence[Given]] | Iterable[Given]
-
-_NAMED = re.compile(r"([^:=/]+)=(.+)")
 _TRAINING = re.compile(r"train:(\w+)(?::steps=(\d[\d_]*))?")
 
 
@@ -42,8 +38,6 @@ class Training:
     head: Head
 
     def build(self, task: Task, feedback: str) -> Policy:
-        from ..training import train
-
         trained = train(self.kind, task, feedback=feedback, seed=self.seed, steps=self.steps)
         return Agent(trained.learner, self.head)
 
@@ -67,62 +61,25 @@ class Entrant:
     """A row of the leaderboard. Several members are training seeds of one agent."""
 
     name: str
-    members: tuple[Member, ...]
-    learner: str | None = None  # as written, where it was given as a spec
-    head: str | None = None
-
-
-def by_name(agents: Agents) -> dict[str, list[Given]]:
-    """The agents under their names, with patterns of folders expanded."""
-    if isinstance(agents, str | Path | Policy):
-        agents = [agents]
-    named: dict[str, list[Given]] = defaultdict(list)
-    if isinstance(agents, Mapping):
-        for name, given in agents.items():
-            for one in [given] if isinstance(given, str | Path | Policy | type) else given:
-                named[str(name)] += _expand(one)
-    else:
-        for name, one in _with_names(agents):
-            named[name] += [] if one in named[name] else [one]
-    if not named:
-        raise ValueError("give at least one agent")
-    return dict(named)
-
-
-def _with_names(agents: Iterable[Given]) -> Iterator[tuple[str, Given]]:
-    objects: dict[str, Policy] = {}
-    unnamed: list[str | Path] = []
-    for given in agents:
-        if not isinstance(given, str | Path):
-            name = describe(given)
-            if objects.setdefault(name, given) is not given:
-                raise ValueError(f"two agents are called {name}; name them in a dict")
-            yield name, given
-        elif (match := _NAMED.fullmatch(str(given))) and not Path(given).exists():
-            yield from ((match[1].strip(), one) for one in _expand(match[2]))
-        else:
-            unnamed += _expand(given)  # type: ignore[arg-type]
-    yield from ((str(spec), spec) for spec in unnamed)
-
-
-def _expand(given: Given) -> list[Given]:
-    if not isinstance(given, str) or "*" not in given:
-        return [given]
-    pattern, head = split_spec(given)
-    folders = sorted(path for path in glob.glob(pattern) if Path(path).is_dir())
-    if not folders:
-        raise ValueError(f"no folder matches {pattern!r}")
-    return [folder if head is None else f"{folder}+{head}" for folder in folders]
+    members: list[Member]
+    training_seeds: list[int | None]  # of each member, where known
+    learner: str | None  # as written, where the agent was given as one spec
+    head: str | None
 
 
 def enter(name: str, given: Sequence[Given], seed: int, train_seeds: int) -> Entrant:
     """Checks all that can be checked before the run."""
     seeds = range(seed, seed + whole_number("train_seeds", train_seeds, 1, 1000))
-    members = tuple(member for one in given for member in _members(one, seeds))
-    if len(given) > 1 or not isinstance(given[0], str):
-        return Entrant(name, members)
-    learner, head = split_spec(given[0])
-    return Entrant(name, members, learner, head or "argmax")
+    members, training_seeds = [], []
+    for one in given:
+        trained = trained_folder(one)
+        for member in _members(one, seeds):
+            members.append(member)
+            own_seed = member.seed if isinstance(member, Training) else None
+            training_seeds.append(trained.settings.get("seed") if trained else own_seed)
+    is_spec = len(given) == 1 and isinstance(given[0], str)
+    learner, head = split_spec(str(given[0])) if is_spec else (None, None)
+    return Entrant(name, members, training_seeds, learner, learner and (head or "argmax"))
 
 
 def _members(given: Given, seeds: range) -> list[Member]:
@@ -135,8 +92,6 @@ def _members(given: Given, seeds: range) -> list[Member]:
 
     learner, head = split_spec(given)
     if learner.startswith("train:"):
-        from ..training import KINDS
-
         if not (match := _TRAINING.fullmatch(learner)):
             raise ValueError(f"write train:KIND or train:KIND:steps=N, not {learner!r}")
         one_of("the kind of agent to train", match[1], KINDS)
@@ -144,6 +99,6 @@ def _members(given: Given, seeds: range) -> list[Member]:
         chooser = parse_part(head or "argmax", HEADS, "head").build()
         return [Training(match[1], steps, seed, chooser) for seed in seeds]
 
-    makers = [part.make for part in parse_spec(given) if part]
-    classes = tuple(make for make in makers if not make.__module__.startswith("hiddenrule_agents"))
+    parts = [part for part in parse_spec(given) if part]
+    classes = tuple(p.make for p in parts if ":" in p.name and not isinstance(p.make, partial))
     return [UsersCode(str(given), classes) if classes else make_agent(given)]

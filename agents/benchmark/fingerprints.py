@@ -2,23 +2,24 @@
 
 import hashlib
 import inspect
-import io
 import pickle
 import uuid
 from contextlib import suppress
 from functools import cache
-from types import FunctionType, ModuleType
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 
 def fingerprint(thing: object) -> str:
     """A digest of an object's data and of its classes' source, the same in every process."""
-    stream = io.BytesIO()
+    digest = hashlib.sha256()
     try:
-        _Pickler(stream).dump(thing)
+        _Pickler(SimpleNamespace(write=digest.update)).dump(thing)
     except Exception:  # it cannot be compared, so it matches nothing
         return uuid.uuid4().hex[:20]
-    return hashlib.sha256(stream.getvalue()).hexdigest()[:20]
+    return digest.hexdigest()[:20]
 
 
 class _Pickler(pickle.Pickler):
@@ -34,6 +35,8 @@ class _Pickler(pickle.Pickler):
             return [_source(base) for base in thing.__mro__]
         if isinstance(thing, ModuleType):
             return thing.__name__
+        if isinstance(thing, np.random.Generator):
+            return b"generator"  # `reset` hands a policy the one that counts
         if hasattr(type(thing), "detach") and hasattr(thing, "cpu"):
             return thing.detach().cpu().numpy()
         return None

@@ -13,8 +13,9 @@ from hiddenrule_env.sampler import BATCH_TRIALS, MOST_EPISODES
 from ..specs import make_agent
 from . import suite
 from .cells import Cell, Json
-from .entrants import Agents, Member, by_name, enter
+from .entrants import Member, enter
 from .fingerprints import fingerprint
+from .names import Agents, by_name
 from .sweeps import sweep_points
 
 FORMAT = 1
@@ -69,7 +70,7 @@ def make_plan(
                 "learner": entrant.learner,
                 "head": entrant.head,
                 "sweep": point and point._asdict(),
-                "training_seeds": [getattr(member, "seed", None) for member in entrant.members],
+                "training_seeds": entrant.training_seeds,
                 "cells": {task: [each[task] for each in keys] for task in named_tasks},
             }
         )

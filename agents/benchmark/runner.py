@@ -9,7 +9,8 @@ from hiddenrule_env import Task
 from hiddenrule_env.checks import whole_number
 
 from . import pools
-from .entrants import DEFAULT_AGENTS, Agents
+from .entrants import DEFAULT_AGENTS
+from .names import Agents
 from .plan import Tasks, make_plan
 from .results import Results
 from .store import Folder

@@ -10,7 +10,7 @@ from hiddenrule_env.checks import whole_number
 
 from ..choice_rules import HEADS
 from ..specs import Part, parse_part, parse_spec, split_spec
-from .entrants import Given
+from .names import Given
 
 MOST_VALUES = 1000
 

@@ -4,6 +4,10 @@ import sys
 import pytest
 from command import hiddenrule
 
+from hiddenrule_agents.benchmark import load_results
+from hiddenrule_agents.training import train
+from hiddenrule_env import Task
+
 QUICK = ["--horizon", 20, "--episodes", 200]
 
 
@@ -82,3 +86,21 @@ def test_libraries_load_only_when_used(arguments, unwanted):
     output = subprocess.check_output([sys.executable, "-c", code, *arguments], text=True)
     assert "typer" in output.split()
     assert not unwanted & set(output.split())
+
+
+def test_trained_folders_that_differ_only_in_their_seed_are_grouped(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder, seed, steps in [("a0", 3, 2000), ("a1", 4, 2000), ("a2", 3, 6000)]:
+        train("recurrent", Task(horizon=20), seed=seed, steps=steps).save(f"runs/{folder}")
+    agents = ["--agent", "runs/*", "--agent", "all=runs/*+softmax"]
+    for _ in range(2):  # the second run finds the same weights, and so resumes
+        rows = hiddenrule("benchmark", *agents, *QUICK, "--json", "--out", "out").rows
+        assert {row["agent"]: row["seeds"] for row in rows} == {
+            "runs/a*": 2,
+            "runs/a2": 1,
+            "all": 3,
+        }
+    assert load_results("out").agent("runs/a*")["training_seeds"] == [3, 4]
+
+    train("recurrent", Task(horizon=20), seed=5, steps=2000).save("runs/a1", overwrite=True)
+    assert "other settings" in hiddenrule("benchmark", *agents, *QUICK, "--out", "out").err
