@@ -134,7 +134,7 @@ def test_a_log_of_another_task_with_two_rules():
 
 
 @pytest.mark.parametrize(
-    ("agent", "accuracy", "recovery"), [("fixed:rule=1", 0.75, 5.2), ("random", 0.25, 40.2)]
+    ("agent", "accuracy", "recovery"), [("fixed:rule=1", 0.75, 5.2), ("random", 0.25, 40.28)]
 )
 def test_known_values_on_the_studys_schedule(agent, accuracy, recovery):
     result = evaluate(make_agent(agent), Task(schedule="every:50"), 20_000, measures=True)

@@ -1,7 +1,6 @@
 """Behavioural measures: how a policy gets its accuracy. docs/measures.md defines each one."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
@@ -9,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..rules import answer_of
+from ..rules import RULES, answer_of, rule_answers
 from ..sampler import BLOCK_TRIALS
-from .rollout import Record
+from ..task import Task
+from .behaviours import behaviours, survey
+from .rollout import Played
 
 CURVE_TRIALS = 50
 SET_RUN = 5  # correct answers in a row that show that the rule was found
@@ -87,25 +88,40 @@ class Measures:
         return f"Measures({', '.join(values)})"
 
 
-def measure_record(record: Record, behaviours: Array, feedback: str) -> Iterator[Measures]:
-    """The measures of a batch, in parts that fit in the processor's cache."""
-    episodes, horizon = record.actions.shape
-    size = max(1, 4 * BLOCK_TRIALS // horizon)
-    for first in range(0, episodes, size):
-        part = slice(first, first + size)
-        actions = record.actions[part]
-        trials = Trials(
-            lengths=np.full(len(actions), horizon),
-            answers=record.answers[:, part].reshape(len(behaviours), -1),
-            rules=record.rules[part].ravel(),
-            behaviours=behaviours,
-            actions=actions.ravel(),
-            answered=np.ones(actions.size, bool),
-            rewarded=record.rewards[part].ravel(),
-            told=np.full(actions.size, feedback != "none"),
-            labelled=feedback == "label",
-        )
-        yield Measures.of(trials)
+class Measuring:
+    """Pools the measures of a rollout. It holds one batch at a time, at seven bytes a trial."""
+
+    def __init__(self, task: Task, feedback: str) -> None:
+        self._task, self._feedback = task, feedback
+        self._behaviours = behaviours(survey(task))
+        self._blocks: list[Array] = []
+        self.pooled: Measures | None = None
+
+    def add(self, played: Played) -> None:
+        block, actions, rewards = played
+        answers = rule_answers(block.points, self._task.rules)
+        self._blocks.append(np.array([*answers, block.rules, actions, rewards], np.uint8))
+
+    def end_batch(self) -> None:
+        batch, self._blocks = np.concatenate(self._blocks, axis=1), []
+        fields, horizon, lanes = batch.shape
+        size = max(1, 4 * BLOCK_TRIALS // horizon)  # episodes that fit in the processor's cache
+        for first in range(0, lanes, size):
+            part = batch[..., first : first + size].swapaxes(1, 2).reshape(fields, -1)
+            rules, actions, rewards = part[RULES:]
+            trials = Trials(
+                lengths=np.full(len(actions) // horizon, horizon),
+                answers=part[:RULES],
+                rules=rules,
+                behaviours=self._behaviours,
+                actions=actions,
+                answered=np.ones(len(actions), bool),
+                rewarded=rewards.view(bool),
+                told=np.full(len(actions), self._feedback != "none"),
+                labelled=self._feedback == "label",
+            )
+            measures = Measures.of(trials)
+            self.pooled = measures if self.pooled is None else self.pooled + measures
 
 
 class _Blocks:

@@ -8,10 +8,9 @@ import numpy as np
 
 from ..checks import Array
 from ..task import Task
-from .behaviours import behaviours, survey
-from .measures import Measures, measure_record
+from .measures import Measures, Measuring
 from .policy import Policy
-from .rollout import Record, play
+from .rollout import play
 
 _Z95 = NormalDist().inv_cdf(0.975)
 
@@ -50,21 +49,22 @@ def evaluate(
         measures: also work out the behavioural measures.
         progress: called now and then with the number of trials played since its last call.
     """
-    correct, pooled, same_rules = [], None, None
+    correct, measuring = [], None
     for batch in play(policy, task, episodes, seed, feedback):
-        count, kept = np.zeros((), np.int64), []
+        if measures and measuring is None:  # only now has `play` checked the arguments
+            measuring = Measuring(task, feedback)
+        count = np.zeros((), np.int64)
         for played in batch:
             count = count + (played.actions == played.block.targets).sum(0, dtype=np.int32)
-            if measures:
-                kept.append(played)
+            if measuring:
+                measuring.add(played)
             if progress:
                 progress(played.actions.size)
         correct.append(count)
-        if measures:
-            same_rules = behaviours(survey(task)) if same_rules is None else same_rules
-            for part in measure_record(Record.of(task, kept), same_rules, feedback):
-                pooled = part if pooled is None else pooled + part
-    return replace(Evaluation.of(np.concatenate(correct) / task.horizon), measures=pooled)
+        if measuring:
+            measuring.end_batch()
+    result = Evaluation.of(np.concatenate(correct) / task.horizon)
+    return replace(result, measures=measuring.pooled) if measuring else result
 
 
 def score(accuracy: float, bayes_accuracy: float, no_feedback_ceiling: float) -> float | None:

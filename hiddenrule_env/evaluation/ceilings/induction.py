@@ -13,12 +13,12 @@ from ...checks import Array
 from .game import Game
 from .grid import Grid
 
-WIDTH = 0.001  # finer grids are tried until the bounds are this close
+_ROUNDING = 1e-7
+WIDTH = 0.001 - 2 * _ROUNDING  # finer grids are tried until the bounds are this close
 _WARPS = (2.0, 2.8, 1.4, 1.0, 0.7)
 _COARSE_NODES, _MOST_NODES = 2_500, 100_000
 _WORK = 3.5e8  # for the fine grids on 200 trials, in entries of sparse matrices: about a second
 _SETTLED = 2e-5  # the accuracy that extrapolating a long stretch may cost
-_ROUNDING = 1e-7
 
 
 class Stretch(NamedTuple):
