@@ -74,9 +74,7 @@ class Argmax(ChoiceRule):
     """The best options share the probability. Values that are equal up to rounding error tie."""
 
     def _probabilities(self, values: Array) -> Array:
-        best = values.max(-1, keepdims=True)
-        tolerance = max(4 * float(np.finfo(values.dtype).eps), 1e-13)
-        tied = (values >= best - tolerance * np.abs(best)).astype(float)
+        tied = ties_for_best(values).astype(float)
         tied /= tied.sum(-1, keepdims=True)
         return tied
 
@@ -135,11 +133,15 @@ def policy(head: Head, values: Array) -> Array:
     return probabilities
 
 
-def log_policy(head: Head, values: Array, *, checked: bool = True) -> Array:
-    """The logarithm of `policy`. Unless `checked`, a user's head may return NaN."""
+def log_policy(head: Head, values: Array) -> Array:
+    """The logarithm of `policy`, but unchecked: a user's head may give NaN."""
+    return log_probabilities(head, _head_input(head, values))
+
+
+def log_probabilities(head: Head, values: Array) -> Array:
     if hasattr(head, "log_probabilities"):
-        return np.asarray(head.log_probabilities(_head_input(head, values)))
-    return _log(policy(head, values) if checked else head.probabilities(_head_input(head, values)))
+        return np.asarray(head.log_probabilities(values))
+    return _log(head.probabilities(values))
 
 
 def _head_input(head: Head, values: Array) -> Array:
@@ -159,6 +161,13 @@ def draw(probabilities: Array, rng: np.random.Generator) -> Array:
     for edge in edges:
         passed += mark >= edge
     return passed.astype(np.int64)[()]
+
+
+def ties_for_best(values: Array) -> Array:
+    """Whether each value is its row's largest, up to rounding error."""
+    best = values.max(-1, keepdims=True)
+    tolerance = max(4 * float(np.finfo(values.dtype).eps), 1e-13)
+    return values >= best - tolerance * np.abs(best)
 
 
 def shares(values: Array) -> Array:

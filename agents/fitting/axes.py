@@ -66,7 +66,7 @@ class Scale(Axis):
         return math.log(0.02) + share * math.log(200)
 
     def scan(self, count: int) -> Array:
-        return np.concatenate([self.typical(np.linspace(0, 1, count // 2)), np.arange(-20, 21, 4)])
+        return np.concatenate([self.typical(np.linspace(0, 1, count // 2)), np.arange(-18, 19, 6)])
 
     def ends(self) -> tuple[list[float], list[float]]:
         lowest, highest = self.value(np.array([-_FARTHEST, _FARTHEST])).tolist()
@@ -87,7 +87,7 @@ class Line(Axis):
         return min(math.asinh(self.high), 2.0) - 4 * share
 
     def scan(self, count: int) -> Array:
-        return np.concatenate([self.typical(np.linspace(0, 1, count)), np.arange(-20, 21, 4)])
+        return np.concatenate([self.typical(np.linspace(0, 1, count)), np.arange(-18, 19, 6)])
 
     def ends(self) -> tuple[list[float], list[float]]:
         lowest, highest = self.value(np.array([-_FARTHEST, _FARTHEST])).tolist()

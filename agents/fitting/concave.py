@@ -9,49 +9,67 @@ import numpy as np
 
 from hiddenrule_env.checks import Array
 
-from ..choice_rules import Argmax, Softmax
+from ..choice_rules import Softmax, ties_for_best
 from .axes import NEAR_ZERO, Axis
 from .estimates import Estimate, Status
-
-_ROWS_AT_ONCE = 2**14  # few enough to stay in the processor's cache
+from .measures import in_parts
 
 
 def best_tau(axis: Axis, values: Array, chosen: Array) -> Estimate:
     """The log-likelihood is concave in beta = 1 / tau."""
-    is_best = Argmax().probabilities(values) > 0
-    if is_best.all():
+    parts = [_half_gaps(values[rows]) for rows in in_parts(values)]
+    widest = -min(float(gaps.min()) for gaps in parts)
+    if widest == 0:
         return Estimate(axis, axis.start, status=Status.FLAT)
-    gaps = np.multiply(values, 0.5, dtype=float)  # halves, whose differences cannot overflow
-    gaps -= gaps.max(1, keepdims=True)
-    gaps *= ~is_best
-    widest = -float(gaps.min())
-    gaps /= widest
-    observed = float(np.einsum("ij,ij", chosen, gaps))
-    if observed == 0:  # every choice was a best option
-        greedy = min(NEAR_ZERO, -gaps[~is_best].max() * widest / 25, axis.high)
-        return Estimate(axis, axis.low or float(greedy), status=Status.LOW)
+    observed = []  # in each part, the sum of the chosen options' gaps
+    for rows, gaps in zip(in_parts(values), parts, strict=True):
+        gaps /= widest
+        observed.append(float(np.einsum("ij,ij", chosen[rows], gaps)))
+    if not any(observed):  # every choice was a best option
+        narrowest = -max(float(gaps.max(where=gaps < 0, initial=-1)) for gaps in parts) * widest
+        greedy = min(NEAR_ZERO, narrowest / 25, axis.high)  # exp(-50) is lost in rounding
+        return Estimate(axis, axis.low or greedy, status=Status.LOW)
 
-    def slope_and_bend(beta: float) -> tuple[float, float]:
-        head, slope, bend = Softmax(1 / beta if beta else math.inf), observed, 0.0
-        for first in range(0, len(gaps), _ROWS_AT_ONCE):
-            part = gaps[first : first + _ROWS_AT_ONCE]
-            weighted = head.probabilities(part) * part
-            mean = weighted.sum(1)
-            slope -= mean.sum()
-            bend += np.einsum("ij,ij", weighted, part) - np.einsum("i,i", mean, mean)
-        return float(slope), float(bend)
-
-    beta, below, above = 0.0, 0.0, math.inf
-    slope, bend = slope_and_bend(beta)
-    if slope <= -1e-13 * observed:
+    # A long table starts from the answer for some of its parts, which saves most passes over all.
+    guess = _best_beta(parts[::8], sum(observed[::8]), 0.0)[0] if len(parts) >= 8 else 0.0
+    beta, bend = _best_beta(parts, sum(observed), guess)
+    if beta == 0:
         return Estimate(axis, axis.high, status=Status.HIGH)
-    # Newton's method, kept within what is known to bracket the peak.
-    while abs(step := slope / max(bend, 1e-300)) > 1e-8 * beta and above - below > 1e-12 * beta:
-        below, above = (beta, above) if slope > 0 else (below, beta)
-        beta = beta + step if below < beta + step < above else (below + above) / 2
-        slope, bend = slope_and_bend(beta)
-    tau = widest / (beta + step) * 2
+    tau = widest / beta * 2
     return _within_bounds(axis, tau, tau / beta / math.sqrt(bend))
+
+
+def _half_gaps(values: Array) -> Array:
+    """Half of how far each value lies below its row's best: a half cannot overflow."""
+    gaps = np.multiply(values, 0.5, dtype=float)
+    gaps -= gaps.max(1, keepdims=True)
+    gaps *= ~ties_for_best(values)
+    return gaps
+
+
+def _best_beta(parts: list[Array], observed: float, beta: float) -> tuple[float, float]:
+    """The peak and its curvature, by Newton's method, kept within what is known to bracket it.
+
+    It gives 0 where there is no peak above 0.
+    """
+    at_chance = sum(float(gaps.sum()) / gaps.shape[1] for gaps in parts)
+    if observed == 0 or observed <= at_chance * (1 - 1e-13):
+        return 0.0, math.nan
+    below, above = 0.0, math.inf
+    while True:
+        head, slope, bend = Softmax(1 / beta if beta else math.inf), observed, 1e-300
+        for gaps in parts:
+            weighted = head.probabilities(gaps) * gaps
+            mean = weighted.sum(1)
+            slope -= float(mean.sum())
+            bend += float(np.einsum("ij,ij", weighted, gaps) - np.einsum("i,i", mean, mean))
+        step = slope / bend
+        if abs(step) <= 1e-6 * beta:  # so this last step leaves an error near 1e-12
+            return beta + step, bend
+        below, above = (beta, above) if slope > 0 else (below, beta)
+        if above - below <= 1e-12 * beta:
+            return beta, bend
+        beta = beta + step if below < beta + step < above else (below + above) / 2
 
 
 def best_eps(axis: Axis, without_lapses: Array, chosen: Array) -> Estimate:

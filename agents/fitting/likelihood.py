@@ -14,8 +14,8 @@ from ..logs import Log
 from .models import Model
 
 # A lane is one episode under one set of parameters. These sizes keep a block in the cache.
-LANES = 2048
-BLOCK_TRIALS = 8
+LANES = 4096
+BLOCK = 2**13  # trials × lanes
 MOST_LANES_LISTED = 2**20
 
 Values = Mapping[str, Any]  # the free parameters: one number, or one for each lane
@@ -75,6 +75,9 @@ class Likelihood:
         order = np.argsort(self.log.lengths[episodes], kind="stable")
         return (order[part] for part in _slices(len(order), LANES))
 
+    def _stretches(self, episodes: Array) -> Iterator[slice]:
+        return _slices(self.log.lengths[episodes].max(), BLOCK // len(episodes))
+
     def _total(self, episodes: Array, values: Values) -> Array:
         lanes, total = len(episodes), np.zeros(len(episodes))
         head, rows = None, np.arange(0)
@@ -86,18 +89,19 @@ class Likelihood:
                 broken = ~np.isfinite(block).all((0, 1))
                 block, total[broken] = np.where(broken, 0.0, block), -np.inf
             assert head is not None
-            logs = log_policy(head, block.reshape(len(block), -1).T, checked=False).T
+            logs = log_policy(head, block.reshape(len(block), -1).T).T
             actions = self._actions[trials].take(episodes, 1).ravel().astype(np.intp)
             chosen = logs.take(actions * len(rows) + rows).reshape(-1, lanes)
             np.copyto(chosen, 0.0, where=self._missed[trials].take(episodes, 1))
-            total += chosen.sum(0)
+            chosen[0] += total  # one running sum, so that its rounding is the same in any batch
+            total = chosen.sum(0)
         return total
 
     def _blocks(self, episodes: Array, values: Values) -> Iterator[tuple[slice, Array]]:
         """Some trials at a time, with their values: (actions, trials, lanes)."""
         if self.model.learner.free:
             return self._replay(episodes, values)
-        blocks = _slices(self.log.lengths[episodes].max(), BLOCK_TRIALS)
+        blocks = self._stretches(episodes)
         return ((trials, self._settled_values[:, trials].take(episodes, 2)) for trials in blocks)
 
     @cached_property
@@ -116,7 +120,7 @@ class Likelihood:
 
     def _replay(self, episodes: Array, values: Values) -> Iterator[tuple[slice, Array]]:
         learning = Learning(self.model.learner.at(values), len(episodes), self._setting)
-        for trials in _slices(self.log.lengths[episodes].max(), BLOCK_TRIALS):
+        for trials in self._stretches(episodes):
             answers = self._answers[trials].take(episodes, 2)
             actions, rewards, untold = (
                 array[trials].take(episodes, 1)

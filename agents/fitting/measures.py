@@ -6,17 +6,28 @@ import numpy as np
 
 from hiddenrule_env.checks import Array
 
-from ..choice_rules import Argmax, Head
+from ..choice_rules import Argmax, Head, RowError, log_probabilities
+
+
+ROWS_AT_ONCE = 2**14  # few enough to stay in the processor's cache
+
+
+def in_parts(rows: Array) -> list[slice]:
+    return [slice(first, first + ROWS_AT_ONCE) for first in range(0, len(rows), ROWS_AT_ONCE)]
 
 
 def log_terms(head: Head, values: Array, chosen: Array) -> Array:
     """Each row's log-likelihood. The values go to the head as they are: it may refuse them."""
-    if hasattr(head, "log_probabilities"):
-        logs = head.log_probabilities(values)
-    else:
-        with np.errstate(divide="ignore"):
-            logs = np.log(head.probabilities(values))
-    return np.multiply(chosen, logs, out=np.zeros_like(chosen), where=chosen > 0).sum(1)
+    terms = np.empty(len(values))
+    for rows in in_parts(values):
+        try:
+            logs = log_probabilities(head, values[rows])
+        except RowError as error:
+            raise RowError(error.reason, (rows.start + error.row[0],), error.values) from None
+        if not np.isfinite(logs).all():
+            logs = np.where(chosen[rows] > 0, logs, 0.0)  # what was not chosen may be impossible
+        terms[rows] = (chosen[rows] * logs).sum(1)
+    return terms
 
 
 def loglik(head: Head, values: Array, chosen: Array) -> float:

@@ -14,37 +14,55 @@ from hiddenrule_env.checks import Array
 # Which problems (m,), and some points for each (m, points, k) -> their heights (m, points).
 Surface = Callable[[Array, Array], Array]
 
-MOST_STEPS = 60
-
 
 def tolerance(height: Array) -> Array:
     """Heights that differ by less count as equal."""
     return 1e-9 + 1e-14 * np.abs(np.nan_to_num(height, neginf=0.0))
 
 
-def climb(surface: Surface, problems: Array, u: Array, axes: Sequence[int]) -> tuple[Array, Array]:
-    """From each point (m, k), the nearest peak along these axes, and its height."""
-    u = u.copy()
-    height, slope, bend = derivatives(surface, problems, u, axes)
-    reach = np.full(len(u), 0.5)
-    active = np.arange(len(u) if axes else 0)
-    for _ in range(MOST_STEPS if axes else 0):
-        step, promised = _step(slope[active], bend[active], reach[active])
-        hopeful = promised > tolerance(height[active]) / 10
-        active, step, promised = active[hopeful], step[hopeful], promised[hopeful]
-        if not len(active):
+def climb(
+    surface: Surface,
+    problems: Array,
+    starts: Array,
+    axes: Sequence[int],
+    spacing: float = 1e-4,
+    first_step: float = 0.5,
+    steps_per_axis: int = 8,
+) -> tuple[Array, Array]:
+    """From points (m, starts, k), climb along these axes to the nearest peaks, with their heights.
+
+    `spacing` is that of the finite differences, and so about how closely a sharp peak is found.
+    """
+    u, owners = starts.reshape(-1, starts.shape[2]).copy(), np.repeat(problems, starts.shape[1])
+    height, slope, bend = derivatives(surface, owners, u, axes, spacing)
+    peaks, heights = u.reshape(starts.shape), height.reshape(starts.shape[:2])  # views of them
+    reach = np.full(len(u), first_step)
+    active = np.ones(len(u), bool)
+    for _ in range(steps_per_axis * len(axes)):
+        rows = np.flatnonzero(active & ~_is_following(peaks, heights).ravel())
+        step, promised = _step(slope[rows], bend[rows], reach[rows])
+        hopeful = promised > tolerance(height[rows]) / 10
+        rows, step, promised = rows[hopeful], step[hopeful], promised[hopeful]
+        if not len(rows):
             break
-        tried = u[active]
+        tried = u[rows]
         tried[:, axes] += step
-        found = derivatives(surface, problems[active], tried, axes)
-        gain, length = found[0] - height[active], np.abs(step).max(1)
+        found = derivatives(surface, owners[rows], tried, axes, spacing)
+        gain, length = found[0] - height[rows], np.abs(step).max(1)
         better = gain > 0
         for known, new in zip((u, height, slope, bend), (tried, *found), strict=True):
-            known[active[better]] = new[better]
-        wider = np.clip(2 * length, reach[active], 4.0)
-        reach[active] = np.where(gain > promised / 4, wider, length / 3)
-        active = active[~better | (gain > tolerance(height[active]) / 10)]
-    return u, height
+            known[rows[better]] = new[better]
+        wider = np.clip(2 * length, reach[rows], 4.0)
+        reach[rows] = np.where(gain > promised / 4, wider, length / 3)
+        active[:] = False
+        active[rows] = np.where(better, gain > tolerance(height[rows]) / 10, length > spacing / 10)
+    return peaks, heights
+
+
+def _is_following(points: Array, heights: Array) -> Array:
+    """Whether each climber is right behind a higher one on its problem, and so may as well stop."""
+    near = np.abs(points[:, :, None] - points[:, None]).max(3) < 0.01
+    return (near & (heights[:, :, None] < heights[:, None])).any(2)
 
 
 def _step(slope: Array, bend: Array, reach: Array) -> tuple[Array, Array]:
@@ -60,7 +78,7 @@ def _step(slope: Array, bend: Array, reach: Array) -> tuple[Array, Array]:
 
 
 def derivatives(
-    surface: Surface, problems: Array, u: Array, axes: Sequence[int], spacing: float = 1e-4
+    surface: Surface, problems: Array, u: Array, axes: Sequence[int], spacing: float
 ) -> tuple[Array, Array, Array]:
     """The height (m,), gradient (m, a) and minus the Hessian (m, a, a) along these axes."""
     count = len(axes)

@@ -26,7 +26,7 @@ Range = tuple[float, float]
 
 # Where simulated subjects do the task neither perfectly nor at random.
 RANGES: dict[str, Range] = {
-    "tau": (0.05, 0.5),
+    "tau": (0.1, 0.5),
     "eps": (0.02, 0.4),
     "hazard": (0.01, 0.2),
     "noise": (0.01, 0.3),

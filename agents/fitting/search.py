@@ -5,6 +5,7 @@ Nothing here is random, and no problem's path depends on the others in its batch
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from .newton import climb, derivatives, tolerance
 Objective = Callable[[Array, Array], Array]
 
 PROBLEMS_AT_ONCE = 256
-MOST_STARTS = 1000
+MOST_STARTS = 100
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,13 @@ class Optimum:
 
 
 def maximise(
-    objective: Objective, axes: Sequence[Axis], problems: int, starts: int
+    objective: Objective, axes: Sequence[Axis], problems: int, starts: int | None = None
 ) -> list[Optimum]:
     """Each problem's optimum. Standard errors assume that the objective is a log-likelihood."""
     if not axes:
         heights = objective(np.arange(problems), np.empty((0, problems)))
         return [Optimum(height, []) for height in heights.tolist()]
+    starts = starts or 5 * max(len(axes) - 1, 1)
     batches = np.split(np.arange(problems), range(PROBLEMS_AT_ONCE, problems, PROBLEMS_AT_ONCE))
     return [best for batch in batches for best in _Search(objective, axes, batch).run(starts)]
 
@@ -59,6 +61,11 @@ class _Search:
             unsure = self._scan_each_axis(unsure)
             if not len(unsure):
                 break
+        self._follow_ridges()
+        # A learner's `max` leaves kinks in the likelihood, and a peak may sit on one.
+        self._climb_from(
+            self.everyone, self.u[:, None], spacing=1e-6, first_step=1e-4, steps_per_axis=4
+        )
         status = np.empty(self.u.shape, object)
         values = self._values(self.u)
         for index in reversed(range(len(self.axes))):  # the head first: it can flatten the rest
@@ -82,17 +89,34 @@ class _Search:
     def _heights(self, rows: Array, u: Array) -> Array:
         return self._heights_of_values(rows, self._values(u))
 
-    def _climb_from(self, rows: Array, starts: Array) -> None:
-        """Climb from points (rows, starts, k), and keep what beats the best so far."""
-        flat = starts.reshape(-1, len(self.axes))
-        peaks, heights = climb(self._heights, np.repeat(rows, starts.shape[1]), flat, self.smooth)
-        peak, height = _highest(peaks.reshape(starts.shape), heights.reshape(starts.shape[:2]))
+    def _climb_from(self, rows: Array, starts: Array, **closely: Any) -> None:
+        """Climb from points (rows, starts, k)."""
+        self._keep_best(rows, *climb(self._heights, rows, starts, self.smooth, **closely))
+
+    def _follow_ridges(self) -> None:
+        """Climb on in log odds. A ridge into a corner, such as a learning rate and a temperature
+        that go to 0 together, is then straight, and takes a few steps instead of hundreds.
+        """
+        intervals = np.array([type(axis) is Axis and axis.smooth for axis in self.axes])
+
+        def to_u(w: Array) -> Array:
+            return np.where(intervals, np.arctan(np.exp(w.clip(-40, 40))), w)
+
+        def surface(rows: Array, w: Array) -> Array:
+            return self._heights(rows, to_u(w))
+
+        w = np.where(intervals, np.log(np.abs(np.tan(self.u)) + 1e-12), self.u)
+        peaks, heights = climb(surface, self.everyone, w[:, None], self.smooth)
+        self._keep_best(self.everyone, to_u(peaks), heights)
+
+    def _keep_best(self, rows: Array, points: Array, heights: Array) -> None:
+        peak, height = _highest(points, heights)
         better = height > self.height[rows]
         self.u[rows[better]], self.height[rows[better]] = peak[better], height[better]
 
     def _promising(self, starts: int) -> Array:
         """The best of a few points in each of `starts` slices of the first parameter's range."""
-        shares = _spread(starts * 4 * len(self.axes), len(self.axes))
+        shares = _spread(starts * max(4, min(3 * 2 ** (len(self.axes) - 1), 48)), len(self.axes))
         shares = shares[np.argsort(shares[:, 0])]
         points = np.stack([axis.typical(shares[:, i]) for i, axis in enumerate(self.axes)], -1)
         points = np.tile(points, (len(self.u), 1, 1))
@@ -107,7 +131,8 @@ class _Search:
         for i in self.smooth:  # at an end, such as eps = 1, all steps may be equally high
             points[..., i] = np.clip(points[..., i], *np.sort(self.axes[i].typical(_INSIDE)))
         for share, i in zip(shares.T, self.stepwise, strict=True):
-            points[..., i] = self.axes[i].typical(share)
+            # A share of the points lies on the bounds, which are often steps of their own.
+            points[..., i] = self.axes[i].typical(np.clip(1.06 * share - 0.03, 0, 1))
         heights = self._heights(self.everyone, points)
         best = [np.resize(np.unique(-row, return_index=True)[1], keep) for row in heights]
         centres = np.take_along_axis(points, np.array(best)[..., None], 1)
@@ -123,7 +148,7 @@ class _Search:
         """Look for higher ground along each whole axis. Returns the rows that found some."""
         lines = []
         for i, axis in enumerate(self.axes):
-            scan = axis.scan(16 if axis.smooth else 2000 // len(self.stepwise))
+            scan = axis.scan(10 if axis.smooth else 2000 // len(self.stepwise))
             lines.append(np.repeat(self.u[rows, None], len(scan), 1))
             lines[-1][..., i] = scan
         points = np.concatenate(lines, 1)
@@ -160,9 +185,14 @@ class _Search:
     def _standard_errors(self, values: Array, status: Array) -> Array:
         """From the curvature, with the parameters that are not at a peak held still."""
         u = np.stack([axis.coordinate(values[:, i]) for i, axis in enumerate(self.axes)], -1)
-        # A wide spacing evens out the kinks that a learner's `max` leaves in the likelihood.
-        bend = derivatives(self._heights, self.everyone, u, range(len(self.axes)), 3e-3)[2]
-        inside = status == Status.INSIDE
+        inside, axes = status == Status.INSIDE, range(len(self.axes))
+        bend, finer = (
+            derivatives(self._heights, self.everyone, u, axes, h)[2] for h in (1e-3, 3e-4)
+        )
+        # On a kink the curvature grows as the spacing shrinks. Measure it across the whole peak.
+        kinked = np.flatnonzero((inside & (_diagonal(finer) > 1.2 * _diagonal(bend))).any(1))
+        if len(kinked):
+            bend[kinked] = derivatives(self._heights, kinked, u[kinked], axes, 0.08)[2]
         bend = np.where(inside[:, :, None] & inside[:, None], bend, np.eye(len(self.axes)))
         curvature, directions = np.linalg.eigh(bend)
         variance = (directions**2 / np.maximum(curvature, 1e-12)[:, None]).sum(2)
@@ -172,6 +202,10 @@ class _Search:
 
 
 _INSIDE = np.array([0.05, 0.95])
+
+
+def _diagonal(matrices: Array) -> Array:
+    return np.einsum("mii->mi", matrices)
 
 
 def _highest(points: Array, heights: Array) -> tuple[Array, Array]:

@@ -83,7 +83,7 @@ def code_of(cell: object) -> float | str | None:
 def numbers(column: pd.Series, hint: str = "") -> Array:
     """Floats, with NaN for blanks. Other text is refused."""
     if column.dtype.kind in "biuf":
-        return column.to_numpy(np.float32 if column.dtype == np.float32 else float, na_value=np.nan)
+        return np.asarray(column.array, np.float32 if column.dtype == np.float32 else float)
     places, distinct = pd.factorize(column)
     valid = np.array([*map(is_number, distinct), True])
     # In a column that could not be read for its decimal commas, blame the cell that is at fault.
