@@ -43,7 +43,7 @@ def escape(text: str) -> str:
 def as_typed(cells: Array) -> Array:
     """Text without its padding or the apostrophe of `escape`; None where it is blank."""
     codes, distinct = pd.factorize(cells)
-    texts = (unicodedata.normalize("NFC", text.strip()) for text in distinct)
+    texts = (unicodedata.normalize("NFC", text.strip().replace("\xa0", " ")) for text in distinct)
     bare = [text[1:] if text[:1] == "'" and _FORMULA.match(text) else text for text in texts]
     return np.array([text or None for text in bare], object)[codes]
 

@@ -100,7 +100,7 @@ def refuse_rows(column: pd.Series, wrong: Array, must_be: str, hint: str = "") -
         shown = repr(cell) if isinstance(cell, str) else str(cell).removesuffix(".0")
         raise ValueError(
             f"{column.name} must be {must_be}, but in row {column.index[place]} it is "
-            + ("blank" if pd.isna(cell) else shown)
+            + ("blank or NaN" if pd.isna(cell) else shown)
             + (f" ({count:,} such rows)" if count > 1 else "")
             + (f". {hint}" if hint else "")
         )

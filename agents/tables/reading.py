@@ -71,6 +71,8 @@ def _read_text(path: Path, names: set[str]) -> tuple[pd.DataFrame, str]:
     """The cells from the header down, indexed by row from 0, and what separates them."""
     with path.open(encoding="utf-8-sig") as file:
         top = list(itertools.islice(file, HEADER_WITHIN))
+        if not any(map(str.strip, top)):
+            raise ValueError("it is empty")
         headers = {
             separator: _header(csv.reader(top, delimiter=separator, skipinitialspace=True), names)
             for separator in ",;\t"
@@ -112,7 +114,8 @@ def _read_workbook(path: Path, names: set[str], sheet: str | None) -> pd.DataFra
         title, *others = (title for title, (score, _) in headers.items() if score[0] == most)
         if others and (most or not names):
             raise ValueError(f"choose a sheet with --sheet: {', '.join([title, *others])}")
-        return pd.DataFrame(rows(title), dtype=object).iloc[headers[title][1] :].fillna("")
+        columns = itertools.zip_longest(*rows(title), fillvalue="")
+        return pd.DataFrame(dict(enumerate(columns)), dtype=object).iloc[headers[title][1] :]
 
 
 def _header(rows: Iterable[Sequence[str]], names: set[str]) -> tuple[tuple[int, int], int]:

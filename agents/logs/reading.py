@@ -1,119 +1,23 @@
-"""Trial logs: a row for each trial that a person or an agent played. See docs/files.md."""
+"""From a log's table to arrays. What could be misread is refused."""
 
-import dataclasses
-import itertools
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hiddenrule_env import Policy, Task
 from hiddenrule_env.checks import ACTIONS, Array, one_of, whole_number
 from hiddenrule_env.evaluation import FEEDBACK
-from hiddenrule_env.evaluation.rollout import Record, records
 from hiddenrule_env.rules import Rules, check_rules, rule_answers
 
-from .tables import Recoding, Source, as_table, code_of, numbers, refuse_rows, select
+from ..tables import Recoding, Source, as_table, code_of, numbers, refuse_rows, select
+from .log import MOST_ACTIONS, MOST_TRIALS, Log
 
-MOST_TRIALS = 10**7  # in a log, with every episode counted at the length of the longest
-MOST_ACTIONS = 255
 _REQUIRED = ("subject", "trial", "action", "reward")
 _POINT = ("x1", "x2")
 _OPTIONAL = ("episode", *_POINT, "label", "feedback", "rule", "target", "switch")
-
-
-@dataclass(frozen=True, eq=False)
-class Log:
-    """A log as arrays, (n, T) unless noted: n episodes, each padded to the longest.
-
-    Actions, answers, labels and targets are positions in `action_names`. A trial that was missed,
-    is absent from the file or is padding is `missed`, and holds zeros where nothing is known.
-    """
-
-    subjects: Array  # (n,), as typed; a subject's episodes lie together
-    episodes: Array  # (n,)
-    lengths: Array  # (n,)
-    trials: Array  # the trial's number in the file
-    recorded: Array  # bool: whether the file has a row for the trial
-    answers: Array  # (rules, n, T)
-    points: Array | None  # (n, T, 2), float32
-    actions: Array
-    rewards: Array  # bool
-    missed: Array  # bool
-    told: Array  # bool: whether feedback followed
-    labels: Array | None  # under `label` feedback
-    rules: Array | None  # this and the next two are annotations, which a learner never sees
-    targets: Array | None
-    switches: Array | None
-    action_names: tuple[str, ...]
-    notes: tuple[str, ...] = ()  # how the file was read, and what was left out
-
-    def take(self, episodes: Array) -> "Log":
-        """The log of some episodes, without needless padding."""
-        trials = slice(int(self.lengths[episodes].max()))
-        parts: dict[str, Any] = {
-            name: value[episodes, trials] if value.ndim > 1 else value[episodes]
-            for name, value in vars(self).items()
-            if isinstance(value, np.ndarray) and name != "answers"
-        }
-        return dataclasses.replace(self, answers=self.answers[:, episodes, trials], **parts)
-
-
-def log_frame(
-    record: Record,
-    feedback: str = "reward",
-    subject: str | Sequence[str] = "0",
-    episode: int | Sequence[int] | None = None,
-) -> pd.DataFrame:
-    """A record as a log. `subject` and `episode` are one value, or one for each episode.
-
-    Episodes are numbered from 0 by default. Rules or feedback other than the default add the
-    columns that `read_log` needs to tell.
-    """
-    one_of("feedback", feedback, FEEDBACK)
-    n, horizon = record.actions.shape
-    columns = {
-        "subject": np.array(subject, object).reshape(-1, 1),
-        "episode": np.reshape(np.arange(n) if episode is None else episode, (-1, 1)),
-        "trial": np.arange(horizon),
-        "x1": record.points[..., 0],
-        "x2": record.points[..., 1],
-    }
-    if not np.array_equal(record.answers, rule_answers(record.points, "standard")):
-        columns |= {f"rule_{i}": answers.astype(int) for i, answers in enumerate(record.answers)}
-    columns |= {"action": record.actions.astype(int), "reward": record.rewards.astype(int)}
-    if feedback == "label":
-        columns["label"] = record.targets.astype(int)
-    if feedback == "none":
-        columns["feedback"] = np.array("none", object)
-    annotations = {"rule": record.rules, "target": record.targets, "switch": record.switches}
-    columns |= {name: values.astype(int) for name, values in annotations.items()}
-    return pd.DataFrame({k: np.broadcast_to(v, (n, horizon)).flatten() for k, v in columns.items()})
-
-
-def simulate_log(
-    policy: Policy,
-    task: Task = Task(),  # noqa: B008 (frozen)
-    subjects: int = 1,
-    episodes: int = 1,
-    seed: int | None = 0,
-    feedback: str = "reward",
-) -> pd.DataFrame:
-    """The log of `subjects` copies of a policy, each playing `episodes` episodes."""
-    total = whole_number("subjects", subjects, 1) * whole_number("episodes", episodes, 1)
-    whole_number("subjects × episodes × horizon", total * task.horizon, 1, MOST_TRIALS)
-    parts = zip(
-        *(vars(r).values() for r in records(policy, task, total, seed, feedback)), strict=True
-    )
-    names = (field.name for field in dataclasses.fields(Record))
-    whole = (
-        np.concatenate(p, int(name == "answers")) for name, p in zip(names, parts, strict=True)
-    )
-    subject, episode = np.divmod(np.arange(total), episodes)
-    return log_frame(Record(*whole), feedback, list(map(str, subject)), episode.tolist())
+_NOT_SHOWN = "If this column is not the answer that subjects were shown, pass --feedback reward"
 
 
 def read_log(
@@ -158,7 +62,9 @@ def read_log(
     else:
         answers = rule_answers(points, check_rules(rules))
     told = made & _had_feedback(table, feedback)
-    labels = _needed_positions(table["label"], names, told) if "label" in table else None
+    labels = (
+        _needed_positions(table["label"], names, told, _NOT_SHOWN) if "label" in table else None
+    )
     annotations = _annotations(table, names, answers, made, check=not given)
 
     lengths = np.zeros(len(subjects), int)
@@ -239,17 +145,15 @@ def _layout(table: dict[str, pd.Series]) -> tuple[Array, Array, Array, Array, Ar
 def _action_names(
     answers: list[pd.Series], has_points: bool, actions: Sequence[object] | None
 ) -> list[Any]:
-    ours = [float(action) for action in range(ACTIONS)]
+    ours: list[Any] = [float(action) for action in range(ACTIONS)]
     if actions is not None:
         if not answers:
             raise ValueError("with points the actions are 0-3; map other codes with --recode")
         names = list(dict.fromkeys(map(code_of, actions)))
     else:
-        found = set(map(code_of, itertools.chain(*(column.unique() for column in answers)))) - {
-            None
-        }
+        found = {code_of(cell) for column in answers for cell in column.unique()} - {None}
         in_order = sorted(found, key=lambda name: (isinstance(name, str), name))
-        names = ours if has_points and found <= set(ours) else in_order  # type: ignore[assignment]
+        names = ours if has_points and found <= set(ours) else in_order
     whole_number("the number of different actions", len(names), 2, MOST_ACTIONS)
     return names
 
@@ -268,9 +172,11 @@ def _positions(column: pd.Series, names: Sequence[Any], hint: str = "") -> Array
     return positions
 
 
-def _needed_positions(column: pd.Series, names: Sequence[Any], needed: Array) -> Array:
-    positions = _positions(column, names)
-    refuse_rows(column, needed & (positions < 0), "filled in where there is an action")
+def _needed_positions(
+    column: pd.Series, names: Sequence[Any], needed: Array, hint: str = ""
+) -> Array:
+    positions = _positions(column, names, hint)
+    refuse_rows(column, needed & (positions < 0), "filled in where there is an action", hint)
     return np.maximum(positions, 0).astype(np.uint8)
 
 
