@@ -21,7 +21,7 @@ class Embedding(nn.Module):
     """
 
     # Steep units can draw a category's sharp border within a few thousand updates.
-    GAIN = 200.0
+    GAIN = 40.0
 
     def __init__(self, space: gym.spaces.Box, point_units: int, summary_units: int) -> None:
         super().__init__()
@@ -29,7 +29,7 @@ class Embedding(nn.Module):
         if encoder.labels not in (0, encoder.history):
             raise ValueError(f"the labels must cover the whole history, or none of it: {encoder}")
         self.history, self.label = encoder.history, ACTIONS if encoder.labels else 0
-        self.bound = float(space.high[0])
+        self.scale = float(space.high[0]) / 5  # about the size of a coordinate
         self.size = point_units + self.history * summary_units
         self.point = nn.Linear(POINT, point_units)
         nn.init.zeros_(self.point.bias)
@@ -45,7 +45,7 @@ class Embedding(nn.Module):
         return self._see(now), self.trial(past).flatten(-2)
 
     def _see(self, points: Tensor) -> Tensor:
-        return torch.tanh(self.point(points / self.bound * self.GAIN))
+        return torch.tanh(self.point(points / self.scale) * self.GAIN)
 
 
 class RecurrentNetwork(nn.Module):
@@ -77,7 +77,8 @@ def export(
     embedding: Embedding, readout: Iterable[nn.Module], gru: nn.GRU | None = None
 ) -> dict[str, Array]:
     """A copy of the weights, under the names that a trained agent's folder uses."""
-    layers = {"point": (embedding.point.weight * embedding.GAIN, embedding.point.bias)}
+    point, gain = embedding.point, embedding.GAIN
+    layers = {"point": (point.weight * gain, point.bias * gain)}
     for name, modules in [("trial", embedding.trial), ("readout", readout)]:
         linear = (module for module in modules if isinstance(module, nn.Linear))
         layers |= {f"{name}.{i}": (layer.weight, layer.bias) for i, layer in enumerate(linear)}
@@ -85,7 +86,7 @@ def export(
         own = dict(gru.named_parameters())
         layers["gru.input"] = own["weight_ih_l0"], own["bias_ih_l0"]
         layers["gru.memory"] = own["weight_hh_l0"], own["bias_hh_l0"]
-    tensors = {"bound": torch.tensor(embedding.bound)}
+    tensors = {"scale": torch.tensor(embedding.scale)}
     for name, (weight, bias) in layers.items():
         tensors |= {f"{name}.weight": weight, f"{name}.bias": bias}
     return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}

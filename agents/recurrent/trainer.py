@@ -1,5 +1,6 @@
 """Training the recurrent agent: it learns to predict the reward of the action that it takes."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,7 @@ class RecurrentRecipe(Recipe):
     envs: int = 128
     learning_rate: float = 0.015
     unroll: int = 10  # trials between updates, and so the reach of backpropagation
+    averaging: float = 0.1  # the share of the steps so far that the average spans
     summary_units: int = 8
     memory_units: int = 24
     readout_units: int = 48
@@ -38,13 +40,15 @@ class RecurrentRecipe(Recipe):
         embedding = Embedding(envs.single_observation_space, self.point_units, self.summary_units)
         network = RecurrentNetwork(embedding, self.memory_units, self.readout_units).to(job.device)
         optimizer = torch.optim.Adam(network.parameters(), **ADAM)
+        average = deepcopy(network).requires_grad_(False)
+        pairs = list(zip(average.parameters(), network.parameters(), strict=True))
 
         def tensor(values: Any) -> torch.Tensor:
             return torch.as_tensor(np.asarray(values), device=job.device)
 
         observations, _ = envs.reset(seed=int(job.rng.integers(2**63)))
         steps, memory = 0, None
-        job.report(steps, network.export)
+        job.report(steps, average.export)
         while steps < self.steps:
             memory_before, trials = memory, []
             for _ in range(self.unroll):
@@ -67,4 +71,9 @@ class RecurrentRecipe(Recipe):
             optimizer.param_groups[0]["lr"] = self.rate(1 - steps / self.steps)
             optimizer.step()
             steps += earned.numel()
-            job.report(steps, network.export)
+
+            # The agent is a running average of the weights, in which the updates' noise cancels.
+            share = earned.numel() / max(self.averaging * steps, earned.numel())
+            for mean, weight in pairs:
+                mean.lerp_(weight.detach(), share)
+            job.report(steps, average.export)

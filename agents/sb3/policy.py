@@ -49,9 +49,11 @@ class SB3Policy:
         if model.action_space != gym.spaces.Discrete(ACTIONS):
             raise ValueError(f"the model's actions must be Discrete(4), not {model.action_space}")
         self.model, self.deterministic = model, deterministic
-        self.encoder, self.frames = _layout(model.observation_space)
         self.normalizer = normalizer or model.get_vec_normalize_env()
-        if self.normalizer is None and self._saw_rescaled_features():
+        layouts = _layouts(model.observation_space)
+        plausible = [layout for layout in layouts if _could_give(*layout, model._last_obs)]
+        self.encoder, self.frames = (plausible or layouts)[0]
+        if not plausible and self.normalizer is None:
             raise ValueError(
                 "the model was trained on rescaled observations: pass its VecNormalize as "
                 "`normalizer`, or write sb3:MODEL.zip:normalizer=STATS.pkl"
@@ -103,12 +105,6 @@ class SB3Policy:
     def learn(self, outcome: Outcome) -> None:
         self.encoder.tell(self._memory, outcome.actions, outcome.rewards, outcome.labels)
 
-    def _saw_rescaled_features(self) -> bool:
-        """A zip has no `VecNormalize`, but its last observation shows negative one-hots."""
-        last: Any = self.model._last_obs
-        lowest = np.tile(self.encoder.space(np.inf).low, self.frames)
-        return last is not None and bool((last < lowest).any())
-
     @property
     def _normalizes_stack(self) -> bool:
         """Whether `VecNormalize` was outside `VecFrameStack`; either order is in use."""
@@ -116,17 +112,26 @@ class SB3Policy:
         return self.normalizer.observation_space.shape == self.model.observation_space.shape
 
 
-def _layout(space: gym.Space[Any]) -> tuple[Encoder, int]:
-    """The encoder of one frame, and the number of frames."""
+def _layouts(space: gym.Space[Any]) -> list[tuple[Encoder, int]]:
+    """Each encoder and number of stacked frames that has this space, the fewest frames first."""
+    layouts = []
     if isinstance(space, gym.spaces.Box) and len(space.shape) == 1:
-        size, low = space.shape[0], space.low
-        # `VecFrameStack` repeats each bound in place: a, a, b, b for two frames of a, b.
-        for frames in range(size // 2, 1, -1):
-            if size % frames == 0 and np.array_equal(np.repeat(low[::frames], frames), low):
+        for frames in range(1, space.shape[0] // 2 + 1):
+            # `VecFrameStack` repeats each bound in place: a, a, b, b for two frames of a, b.
+            low, high = space.low[::frames], space.high[::frames]
+            if np.array_equal(low.repeat(frames), space.low):
                 with suppress(ValueError):
-                    frame = gym.spaces.Box(low[::frames], space.high[::frames])
-                    return Encoder.of_space(frame), frames
-    return Encoder.of_space(space), 1
+                    layouts.append((Encoder.of_space(gym.spaces.Box(low, high)), frames))
+    return layouts or [(Encoder.of_space(space), 1)]  # which says what is wrong
+
+
+def _could_give(encoder: Encoder, frames: int, observations: Any) -> bool:
+    """Whether there are only 0s and 1s where this layout has one-hots.
+
+    A zip records no wrappers, so the model's last observation is the only witness of them.
+    """
+    is_one_hot = np.tile(encoder.space(1).low == 0, frames)
+    return observations is None or bool(np.isin(observations[:, is_one_hot], (0, 1)).all())
 
 
 def _algorithm(path: str | Path) -> type[BaseAlgorithm]:

@@ -87,7 +87,7 @@ class NeuralLearner:
         return state[:size].T, state[size:-ACTIONS], state[-ACTIONS:]
 
     def _see(self, points: Array) -> Array:
-        return np.tanh(self._linear("point", points / self.weights["bound"]))
+        return np.tanh(self._linear("point", points / self.weights["scale"]))
 
     def _summary(self, observations: Array) -> Array:
         past = observations[2:]

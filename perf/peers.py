@@ -1,0 +1,69 @@
+"""The stock algorithms that our agents are compared with. All run on the native VecEnv."""
+
+from typing import Any
+
+from sb3_contrib import RecurrentPPO
+from stable_baselines3 import DQN
+from stable_baselines3.common.utils import LinearSchedule
+from torch import nn
+
+from hiddenrule_agents.sb3 import HiddenRuleVecEnv, TrialFeatures
+
+# The changes tried to `recurrent_ppo`, whose defaults are the best of them.
+SEARCH: list[dict[str, Any]] = [
+    {},
+    {"rate": 0.01},
+    {"rate": 0.04},
+    {"rate": 0.01, "ent_coef": 0.15},
+    {"rate": 0.01, "ent_coef": 0.5},
+    {"ent_coef": 0.4},
+    {"n_epochs": 1},
+    {"rate": 0.01, "n_epochs": 4, "envs": 256},
+    {"envs": 256},
+    {"envs": 256, "n_epochs": 1, "minibatches": 2},
+    {"n_steps": 20},
+    {"units": 64},
+]
+
+
+def stock_dqn(seed: int = 0) -> DQN:
+    """Every setting is SB3's default."""
+    return DQN("MlpPolicy", HiddenRuleVecEnv(1, history=6), seed=seed, device="cpu")
+
+
+def recurrent_ppo(
+    seed: int = 0,
+    envs: int = 128,
+    n_steps: int = 10,
+    minibatches: int = 1,
+    n_epochs: int = 2,
+    rate: float = 0.02,
+    ent_coef: float = 0.3,
+    units: int = 32,
+    our_features: bool = False,
+) -> RecurrentPPO:
+    """With gamma 0, a falling learning rate and a small shared LSTM."""
+    network: dict[str, Any] = {
+        "lstm_hidden_size": units,
+        "shared_lstm": True,
+        "enable_critic_lstm": False,
+        "net_arch": {"pi": [64], "vf": [32]},
+        "activation_fn": nn.ReLU,
+        "optimizer_kwargs": {"betas": (0.9, 0.99), "fused": True},
+    }
+    if our_features:
+        network["features_extractor_class"] = TrialFeatures
+        network["features_extractor_kwargs"] = {"summary_units": 8}
+    return RecurrentPPO(
+        "MlpLstmPolicy",
+        HiddenRuleVecEnv(envs, history=1),
+        learning_rate=LinearSchedule(rate, 0, 1),
+        n_steps=n_steps,
+        batch_size=envs * n_steps // minibatches,
+        n_epochs=n_epochs,
+        gamma=0,
+        ent_coef=ent_coef,
+        policy_kwargs=network,
+        seed=seed,
+        device="cpu",
+    )
