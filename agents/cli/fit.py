@@ -23,7 +23,10 @@ def _on_log(text: str, *names: str, **more: Any) -> Any:
     return Option(*names, help=text, rich_help_panel="Agents, on a trial log", **more)
 
 
-Starts = Annotated[int, Option(help="From how many points each fit of an agent climbs.")]
+Starts = Annotated[
+    int | None,
+    Option(help="From how many points each fit of an agent climbs.", show_default="5 or more"),
+]
 
 
 def fit(
@@ -56,7 +59,7 @@ def fit(
     actions: Annotated[
         str | None, _on_log("All possible actions, if no rule gives some.", metavar="A,B,...")
     ] = None,
-    starts: Starts = 5,
+    starts: Starts = None,
     column: Column = None,
     recode: Recode = None,
     sheet: Sheet = None,
@@ -109,7 +112,12 @@ def _fit_rules(
 
 
 def _fit_agents(
-    file: Path, specs: list[str], pooled: bool, starts: int, rules: str, keywords: dict[str, Any]
+    file: Path,
+    specs: list[str],
+    pooled: bool,
+    starts: int | None,
+    rules: str,
+    keywords: dict[str, Any],
 ) -> "Sequence[Total]":
     from ..fitting import fit_agent, read_log
     from ..fitting.models import Model

@@ -19,7 +19,7 @@ def print_fits(total: "Total") -> None:
     group, first = total.by, next(iter(total.fits.values()))
     rows = [
         [
-            *([name] if group else []),
+            *([_as_text(name)] if group else []),
             *(_with_error(value, fit.se[key]) for key, value in fit.coef.items()),
             *(f"{measure:.2f}" for measure in (fit.loglik, fit.aic, fit.bic)),
             f"{fit.nobs:,}",
@@ -28,7 +28,7 @@ def print_fits(total: "Total") -> None:
     ]
     header = [*filter(None, [group]), *(f"{key} (se)" for key in first.coef)]
     print_table(
-        [*header, "loglik", "aic", "bic", "nobs"], rows, title=total.model, left=bool(group)
+        [*header, "loglik", "aic", "bic", "nobs"], rows, title=total.model, left=int(bool(group))
     )
 
     concerned: dict[str, list[str]] = {}
@@ -45,7 +45,7 @@ def print_fits(total: "Total") -> None:
 def print_notes(notes: Iterable[str], *, stderr: bool = False) -> None:
     if lines := [f"note: {note}" for note in notes]:
         for line in [*lines, ""]:
-            console(stderr=stderr).print(line)
+            console(stderr=stderr).print(_as_text(line))
 
 
 def print_frame(
@@ -58,6 +58,11 @@ def print_frame(
 
     rows = (list(map(text, row)) for row in frame.itertuples(index=False))
     print_table(list(frame.columns), rows, title=title, left=left)
+
+
+def _as_text(text: str) -> str:
+    """A file's control characters are shown, not sent to the terminal."""
+    return text if text.isprintable() else repr(text)[1:-1]
 
 
 def _with_error(value: float, error: float) -> str:

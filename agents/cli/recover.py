@@ -8,7 +8,7 @@ from typer import Option
 from .fit import Starts
 from .fit_output import print_frame
 from .options import Feedback, Json, Overwrite, Seed, task_options
-from .output import console, print_json, progress_bar
+from .output import console, print_json, progress_share
 from .reading import pairs
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def recover(
         list[str] | None,
         Option("--range", metavar="NAME=LOW:HIGH", help="From where to draw a parameter."),
     ] = None,
-    starts: Starts = 5,
+    starts: Starts = None,
     feedback: Feedback = "reward",
     seed: Seed = 0,
     out: Annotated[Path | None, Option(help="A folder for the pictures and tables.")] = None,
@@ -44,12 +44,9 @@ def recover(
     if out:
         check_free(out, overwrite=overwrite)
     agents, spans = agent or AGENTS, _spans(ranges or [])
-    with progress_bar() as bar:
-        job = bar.add_task("fitting", total=len(agents) ** 2)
+    with progress_share("fitting") as progress:
         design = (agents, task, subjects, episodes, seed, feedback)
-        found = fitting.recover(
-            *design, ranges=spans, starts=starts, progress=lambda: bar.advance(job)
-        )
+        found = fitting.recover(*design, ranges=spans, starts=starts, progress=progress)
     if out:
         found.save(out, overwrite=overwrite)
     summary = found.summary()

@@ -20,6 +20,7 @@ from .models import AgentLike, Model
 from .search import MOST_STARTS, Optimum, maximise
 
 FOLDS = 5
+STARTS_EACH = 5  # for each free parameter of the learner, in which there may be several peaks
 
 
 def fit_agent(
@@ -28,7 +29,7 @@ def fit_agent(
     *,
     pooled: bool = False,
     fix: Mapping[str, Any] | None = None,
-    starts: int = 5,
+    starts: int | None = None,
     held_out: bool = False,
     **reading: Any,
 ) -> "AgentFit":
@@ -41,11 +42,15 @@ def fit_agent(
         data: a log: a file, a DataFrame, or the result of `read_log`.
         pooled: fit one set of parameters to everyone.
         fix: more parameters to fix, or to set "free".
-        starts: from how many points to climb.
+        starts: from how many points to climb: by default 5 for each of the learner's free
+            parameters.
         held_out: also score each episode under parameters fitted to the others.
         reading: keywords of `read_log`, such as `columns` and `recode`.
     """
-    model, starts = Model.of(agent, fix), whole_number("starts", starts, 1, MOST_STARTS)
+    model = Model.of(agent, fix)
+    if starts is None:
+        starts = STARTS_EACH * max(len(model.learner.free), 1)
+    starts = whole_number("starts", starts, 1, MOST_STARTS)
     if isinstance(data, Log) and reading:
         raise TypeError(f"{', '.join(reading)}: this log is already read; pass it to read_log")
     log = data if isinstance(data, Log) else read_log(data, **reading)
@@ -123,7 +128,7 @@ class AgentFit(Total):
             "episode": log.episodes[episode],
             "trial": log.trials[kept],
             "action": pd.array(np.where(log.missed, np.array(None), names[log.actions])[kept]),
-            "reward": pd.arrays.IntegerArray(log.rewards[kept].astype(int), log.missed[kept]),
+            "reward": pd.arrays.IntegerArray(log.rewards[kept].astype(int), ~log.told[kept]),
         }
         for prefix, array in (("value", values), ("p", probabilities)):
             columns |= {f"{prefix}_{name}": a for name, a in zip(names, array[kept].T, strict=True)}

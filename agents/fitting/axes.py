@@ -70,7 +70,7 @@ class Scale(Axis):
 
     def ends(self) -> tuple[list[float], list[float]]:
         lowest, highest = self.value(np.array([-_FARTHEST, _FARTHEST])).tolist()
-        decades = [NEAR_ZERO / 10**power for power in range(10)]
+        decades = [min(NEAR_ZERO, self.high) / 10**power for power in range(10)]
         return decades if self.low == 0 else [lowest] * 2, [highest] * 2
 
 

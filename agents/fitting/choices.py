@@ -33,7 +33,7 @@ class Formula:
                 "for each option, and `backticks` around a name that holds ~ or |"
             )
         names = [name.strip().strip("`") for name in re.findall(_NAME, text)]
-        if len(set(names)) < len(names):
+        if names[0] in names[1:] or len(set(map(code_of, names[1:]))) < len(names) - 1:
             raise ValueError(f"the formula {text!r} names a column twice")
         return cls(names[0], tuple(names[1:]))
 

@@ -131,12 +131,12 @@ class Likelihood:
                 for array in (self._points, self._labels)
             )
             actions = actions.astype(np.intp)
-            some_untold, all_untold = untold.any(1), untold.all(1)
+            untold_counts = untold.sum(1).tolist()
             block = np.empty((self._setting.actions, *actions.shape))
             for t in range(len(answers)):
                 block[:, t] = learning.values(answers[t], points[t])
-                if not all_untold[t]:
-                    missed = untold[t] if some_untold[t] else None
+                if untold_counts[t] < len(episodes):
+                    missed = untold[t] if untold_counts[t] else None
                     learning.update(actions[t], rewards[t], labels[t], missed)
             yield trials, block
 

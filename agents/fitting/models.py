@@ -194,5 +194,5 @@ def changed(instance: Learner | Head) -> dict[str, Any]:
 
 
 def name_of(instance: object) -> str:
-    names = {kind: name for name, kind in (LEARNERS | HEADS).items()}
+    names: dict[type, str] = {kind: name for name, kind in (LEARNERS | HEADS).items()}
     return names.get(type(instance), type(instance).__name__)

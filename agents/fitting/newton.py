@@ -41,7 +41,7 @@ def climb(
     for _ in range(steps_per_axis * len(axes)):
         rows = np.flatnonzero(active & ~_is_following(peaks, heights).ravel())
         step, promised = _step(slope[rows], bend[rows], reach[rows])
-        hopeful = promised > tolerance(height[rows]) / 10
+        hopeful = promised > tolerance(height[rows]) / 100
         rows, step, promised = rows[hopeful], step[hopeful], promised[hopeful]
         if not len(rows):
             break

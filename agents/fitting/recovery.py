@@ -81,8 +81,8 @@ def recover(
     feedback: str = "reward",
     *,
     ranges: Mapping[str, Range] | None = None,
-    starts: int = 5,
-    progress: Callable[[], object] = lambda: None,
+    starts: int | None = None,
+    progress: Callable[[float], object] = lambda share: None,
 ) -> Recovery:
     """Simulate subjects from each agent, and fit every agent to each of them.
 
@@ -90,7 +90,7 @@ def recover(
         agents: as for `fit_agent`. Each subject gets its own values of the free parameters.
         episodes: for each subject.
         ranges: from where to draw a parameter: evenly, or for a scale, evenly in its logarithm.
-        progress: called after each of the len(agents)² fits.
+        progress: called now and then with the share that is done.
     """
     if isinstance(agents, str) or not agents:
         raise TypeError(f"agents must be a list of one or more agents, not {agents!r}")
@@ -115,7 +115,7 @@ def recover(
         fits = []
         for rival in agents:
             fits.append(fit_agent(rival, log, starts=starts))
-            progress()
+            progress((index + len(fits) / len(agents)) / len(agents))
         confusion.append(winners(fits).mean(1))
         rows += [
             (model.name, subject, name, each[place], fit.coef[name], fit.se[name])
@@ -131,7 +131,8 @@ def recover(
 def _draw(
     model: Model, ranges: Mapping[str, Range], count: int, rng: np.random.Generator
 ) -> dict[str, Array]:
-    whole, values = model.whole_values(RULES), {}
+    whole = model.whole_values(RULES)
+    values: dict[str, Array] = {}
     for name, declared in model.free.items():
         if name in whole:
             low, high = ranges.get(name, (whole[name][0], whole[name][-1]))

@@ -115,7 +115,7 @@ class Rule:
                 raise ValueError(f"{what}: {self.name} has no parameter {name!r}; it has: {known}")
         return dict(given or {})
 
-    def fit(self, choices: Choices) -> RuleModel:
+    def fit(self, choices: Choices, *, in_group: bool = False) -> RuleModel:
         values, chosen = choices.scored_arrays
         if not len(values):
             raise ValueError(f"no choices are left to fit: {'; '.join(choices.notes[1:])}")
@@ -127,7 +127,7 @@ class Rule:
             terms = measures.log_terms(head, values, chosen)
         except RowError as error:
             raise in_users_terms(error, choices.rows[choices.scored]) from None
-        loglik, remarks = float(terms.sum()), choices.notes
+        loglik, remarks = float(terms.sum()), [choices.coding] if in_group else choices.notes
         if loglik == -math.inf:
             rows = choices.rows[choices.scored][terms == -np.inf]
             remarks.append(
@@ -144,7 +144,8 @@ class Rule:
         """A model for each group that has choices to score, or one if there are no groups."""
         parts = {name: choices.take(rows) for name, rows in choices.groups.items()}
         scored = {name: part for name, part in parts.items() if part.scored.any()}
-        fits = {name: self.fit(part) for name, part in (scored or {POOLED: choices}).items()}
+        fits = {name: self.fit(part, in_group=True) for name, part in scored.items()}
+        fits = fits or {POOLED: self.fit(choices)}
         return RuleModels(self.name, choices.by, fits, choices.notes + left_out(parts, fits))
 
     def _best(self, values: Array, chosen: Array) -> tuple[list[Estimate], Head]:
@@ -172,7 +173,7 @@ class Rule:
                 heights = np.array([measure(head, values, chosen) for head in heads])
             return np.where(np.isnan(heights), -np.inf, heights)
 
-        return maximise(objective, axes, 1, starts=3)[0].estimates
+        return maximise(objective, axes, 1, starts=5)[0].estimates
 
     def _reverse_coding(self, loglik: float, values: Array, chosen: Array) -> list[str]:
         chance = -len(values) * math.log(values.shape[1])

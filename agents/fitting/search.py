@@ -29,13 +29,12 @@ class Optimum:
 
 
 def maximise(
-    objective: Objective, axes: Sequence[Axis], problems: int, starts: int | None = None
+    objective: Objective, axes: Sequence[Axis], problems: int, starts: int
 ) -> list[Optimum]:
     """Each problem's optimum. Standard errors assume that the objective is a log-likelihood."""
     if not axes:
         heights = objective(np.arange(problems), np.empty((0, problems)))
         return [Optimum(height, []) for height in heights.tolist()]
-    starts = starts or 5 * max(len(axes) - 1, 1)
     batches = np.split(np.arange(problems), range(PROBLEMS_AT_ONCE, problems, PROBLEMS_AT_ONCE))
     return [best for batch in batches for best in _Search(objective, axes, batch).run(starts)]
 
@@ -47,6 +46,7 @@ class _Search:
         self.objective, self.axes, self.problems = objective, axes, problems
         self.smooth = [i for i, axis in enumerate(axes) if axis.smooth]
         self.stepwise = [i for i, axis in enumerate(axes) if not axis.smooth]
+        self.intervals = [i for i in self.smooth if type(axes[i]) is Axis]
         self.everyone = np.arange(len(problems))
         start = np.array([axis.coordinate(np.array(axis.start)) for axis in axes])
         self.u = np.tile(start, (len(problems), 1))
@@ -56,6 +56,7 @@ class _Search:
         self._climb_from(self.everyone, self._promising(starts))
         if self.stepwise:
             self._climb_from(self.everyone, self._high_steps())
+        self._climb_along_bounds()
         unsure = self.everyone
         for _ in range(5):
             unsure = self._scan_each_axis(unsure)
@@ -93,11 +94,25 @@ class _Search:
         """Climb from points (rows, starts, k)."""
         self._keep_best(rows, *climb(self._heights, rows, starts, self.smooth, **closely))
 
+    def _climb_along_bounds(self) -> None:
+        """A bound can be a model of its own that no slope leads to, as where a learning rate of 1
+        forgets a rule outright. Where the height jumps up at a bound, climb on with that one held.
+        """
+        for i in self.intervals:
+            points = np.repeat(self.u[:, None], 4, 1)
+            points[..., i] = self.axes[i].typical(np.array([0, 1, 1e-4, 1 - 1e-4]))
+            on, beside = np.split(self._heights(self.everyone, points), 2, axis=1)
+            others = [other for other in self.smooth if other != i]
+            for end, jumps in enumerate((on > beside + 1e-3).T):
+                if len(rows := np.flatnonzero(jumps)):
+                    starts = points[rows, end, None]
+                    self._keep_best(rows, *climb(self._heights, rows, starts, others))
+
     def _follow_ridges(self) -> None:
         """Climb on in log odds. A ridge into a corner, such as a learning rate and a temperature
         that go to 0 together, is then straight, and takes a few steps instead of hundreds.
         """
-        intervals = np.array([type(axis) is Axis and axis.smooth for axis in self.axes])
+        intervals = np.isin(np.arange(len(self.axes)), self.intervals)
 
         def to_u(w: Array) -> Array:
             return np.where(intervals, np.arctan(np.exp(w.clip(-40, 40))), w)

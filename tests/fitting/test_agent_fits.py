@@ -1,0 +1,237 @@
+"""Agents on logs, against plain loops written from the models' definitions."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize
+from statsmodels.tools.numdiff import approx_hess
+
+from hiddenrule_agents import Agent, Softmax, make_agent, parameter
+from hiddenrule_agents.choice_rules import HEADS
+from hiddenrule_agents.fitting import compare, fit_agent, recover, simulate_log
+from hiddenrule_agents.learners import LEARNERS, Delta
+from hiddenrule_env import Task, apply_rule
+
+
+def simulated(spec, subjects=3, episodes=1, horizon=100, feedback="reward", **task):
+    task = Task(horizon=horizon, **task)
+    return simulate_log(make_agent(spec, task), task, subjects, episodes, 1, feedback)
+
+
+@pytest.fixture(scope="module")
+def ragged():
+    """Two episodes each, of unequal lengths, with missed trials."""
+    log = simulated("delta:alpha=0.6+softmax:tau=0.25", episodes=2)
+    log = log[log.trial < 100 - 20 * log.subject.astype(int) - 7 * log.episode].copy()
+    missed = np.random.default_rng(0).random(len(log)) < 0.08
+    return log.assign(action=log.action.mask(missed), reward=log.reward.mask(missed))
+
+
+def delta_values(log, alpha, decay=0.0, rules="standard", feedback="reward"):
+    """The values before each choice, with that choice."""
+    for _, episode in log.groupby(["subject", "episode"], sort=False):
+        answers = [apply_rule(rule, episode[["x1", "x2"]], rules).tolist() for rule in range(4)]
+        q = [0.5] * 4
+        for *says, action, reward, target in zip(
+            *answers, episode.action, episode.reward, episode.target, strict=True
+        ):
+            if not math.isnan(action):
+                pairs = list(zip(q, says, strict=True))
+                yield (
+                    [max([v for v, s in pairs if s == a], default=0) for a in range(4)],
+                    int(action),
+                )
+                if feedback == "reward":
+                    q = [v + alpha * (((s == action) == reward) - v) for v, s in pairs]
+                elif feedback == "label":
+                    q = [v + alpha * ((s == target) - v) for v, s in pairs]
+            q = [v + decay * (0.5 - v) for v in q]
+
+
+def delta_loglik(log, alpha, tau, **more):
+    return sum(
+        values[action] / tau - math.log(sum(math.exp(v / tau) for v in values))
+        for values, action in delta_values(log, alpha, **more)
+    )
+
+
+def test_likelihood_with_misses_and_unequal_lengths(ragged):
+    spec = "delta:alpha=0.4,decay=0.1+softmax:tau=0.3"
+    expected = delta_loglik(ragged, 0.4, 0.3, decay=0.1)
+    fit = fit_agent(spec, ragged, pooled=True)
+    assert (fit.loglik, fit.nobs, fit.npar) == (pytest.approx(expected), ragged.action.count(), 0)
+    shuffled = ragged.sample(frac=1, random_state=0)
+    assert fit_agent(spec, shuffled).loglik == pytest.approx(expected)
+
+
+def test_deleted_rows_are_missed_trials(ragged):
+    spec, whole = "delta:alpha=0.4,decay=0.3+softmax:tau=0.3", ragged[ragged.subject == "0"]
+    assert fit_agent(spec, whole.dropna()).loglik == pytest.approx(fit_agent(spec, whole).loglik)
+
+
+@pytest.mark.parametrize("feedback", ["none", "reward", "label"])
+@pytest.mark.parametrize("rules", ["standard", "rotations"])
+def test_a_simulated_log_says_how_to_read_it(rules, feedback):
+    spec = "delta:alpha=0.4+softmax:tau=0.3"
+    log = simulated(spec, feedback=feedback, rules=rules)
+    expected = delta_loglik(log, 0.4, 0.3, rules=rules, feedback=feedback)
+    assert fit_agent(spec, log).loglik == pytest.approx(expected)
+
+
+def test_estimates_and_errors_match_scipy(ragged):
+    log = ragged[ragged.subject == "0"]
+    peer = minimize(lambda x: -delta_loglik(log, *x), [0.5, 0.3], bounds=[(0, 1), (0.05, 2)])
+    bend = approx_hess(peer.x, lambda x: -delta_loglik(log, *x))
+    fit = fit_agent("delta", ragged).fits["0"]
+    assert fit.loglik >= -peer.fun - 1e-8
+    assert list(fit.coef.values()) == pytest.approx(peer.x, abs=1e-4)
+    assert list(fit.se.values()) == pytest.approx(np.diag(np.linalg.inv(bend)) ** 0.5, rel=0.01)
+
+
+@pytest.mark.parametrize("spec", ["delta:decay=free", "bayes", "tabular+epsilon_greedy"])
+def test_a_batch_equals_separate_fits(ragged, spec):
+    together = fit_agent(spec, ragged).fits
+    for subject, own in ragged.groupby("subject"):
+        alone = fit_agent(spec, own).fits[subject]
+        assert alone.loglik == pytest.approx(together[subject].loglik, abs=1e-9)
+        assert alone.coef == pytest.approx(together[subject].coef, abs=1e-6)
+
+
+def test_epsilon_greedy_is_at_least_as_good_as_a_dense_grid():
+    log = simulated("delta:alpha=0.25+epsilon_greedy:eps=0.2", subjects=3, horizon=120)
+    fits, eps = fit_agent("delta+epsilon_greedy", log).fits, np.linspace(1e-6, 1, 501)[:, None]
+
+    def best_with(own, alpha):
+        values, actions = map(np.array, zip(*delta_values(own, alpha), strict=True))
+        best = values >= values.max(1, keepdims=True) * (1 - 1e-13)
+        greedy = best[np.arange(len(actions)), actions] / best.sum(1)
+        return np.log((1 - eps) * greedy + eps / 4).sum(1).max()
+
+    for subject, own in log.groupby("subject"):
+        fit = fits[subject]
+        assert fit.loglik >= max(best_with(own, alpha) for alpha in np.linspace(0, 1, 301)) - 1e-9
+        assert fit.loglik == pytest.approx(best_with(own, fit.coef["alpha"]), abs=1e-3)
+        assert math.isnan(fit.se["alpha"])
+
+
+@pytest.mark.parametrize("head", HEADS)
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_every_pair_fits_at_least_as_well_as_the_truth(learner, head):
+    given = "bayes:hazard=0.1,noise=0.2" if learner == "bayes" else learner
+    agent = make_agent(f"{given}+{head}")
+    log = simulate_log(agent, Task(horizon=40, schedule="hazard:0.1"), 2)
+    truth = {k: v for k, v in (vars(agent.learner) | vars(agent.head)).items() if v is not None}
+    at_truth = fit_agent(f"{learner}+{head}", log, fix=truth, pooled=True).loglik
+    assert -math.inf < at_truth <= fit_agent(f"{learner}+{head}", log, pooled=True).loglik + 1e-7
+
+
+def test_reversal_data_give_the_reference_figures(outside_data):
+    path = outside_data("reversal_trials.csv")
+    fixed = fit_agent("bayes:noise=0.15,hazard=0.05+softmax:tau=0.4", path, pooled=True)
+    fitted = fit_agent("bayes:noise=0.15+softmax", path, pooled=True)
+    assert (fixed.loglik, fitted.loglik) == pytest.approx((-4309.4318, -4297.3249), abs=1e-4)
+    assert fitted.coef == pytest.approx({"hazard": 0.057693, "tau": 0.413660}, abs=2e-6)
+    assert fitted.nobs == 9817
+
+
+def test_card_sorting_with_three_rules_and_named_piles():
+    cards = [("w", "x", "y", "w", 0), ("x", "z", "z", "z", 1), ("y", "w", "x", "w", 1)]
+    log = pd.DataFrame(cards, columns=["rule_0", "rule_1", "rule_2", "action", "reward"])
+    log = log.assign(subject="p", trial=[1, 2, 3])
+    fit = fit_agent("wsls+luce", log)
+    assert fit.loglik == pytest.approx(math.log(1 / 3 * 1 * 1 / 2))
+    assert fit.trials()[["trial", "p_w", "p_z"]].values[1].tolist() == [2, 0, 1]
+    with pytest.raises(ValueError, match="needs the points"):
+        fit_agent("tabular", log)
+
+
+def test_degenerate_fits_are_noted():
+    greedy = simulated("fixed:rule=3", subjects=1)
+    fit = fit_agent("fixed", greedy).fits["0"]
+    assert fit.coef == {"rule": 3, "tau": 1e-4}
+    assert "separable" in " ".join(fit.notes)
+    assert "flat in tau" in fit_agent("random", greedy).summary()
+    assert fit_agent("fixed:rule=3", greedy.assign(action=(greedy.action + 1) % 4)).coef["tau"][
+        "0"
+    ] == pytest.approx(math.inf)
+    greedy.loc[17, "action"] ^= 1
+    impossible = fit_agent("fixed:rule=3+argmax", greedy)
+    assert impossible.loglik == -math.inf
+    assert "episode 0, trial 17" in impossible.summary()
+
+
+def test_a_subject_without_choices_is_left_out(ragged):
+    fit = fit_agent("delta", ragged.assign(action=ragged.action.mask(ragged.subject == "1")))
+    assert list(fit.fits) == fit.trials().subject.unique().tolist() == ["0", "2"]
+    assert "left out, with no choices: 1" in fit.notes
+
+
+def test_exported_trials(ragged):
+    fit = fit_agent("delta", ragged, pooled=True)
+    trials = fit.trials()
+    expected = [values for values, _ in delta_values(ragged, fit.coef["alpha"])]
+    np.testing.assert_allclose(trials.dropna().filter(like="value_"), expected)
+    assert trials.trial.tolist() == ragged.trial.tolist()
+    assert trials.loglik.sum() == pytest.approx(fit.loglik)
+
+
+def test_held_out_likelihood_and_comparison(ragged):
+    own, expected = ragged[ragged.subject == "1"], 0
+    for episode in (0, 1):
+        trained = fit_agent("delta", own[own.episode != episode], pooled=True)
+        expected += delta_loglik(own[own.episode == episode], **trained.coef)
+    fits = [fit_agent(spec, ragged, held_out=True) for spec in ("delta", "random+argmax")]
+    assert fits[0].held_out["1"] == pytest.approx(expected)
+    table = compare(*fits)
+    assert table.best_for.tolist() == [3, 0]
+    assert table.held_out[1] == pytest.approx(-ragged.action.count() * math.log(4))
+
+
+@dataclass(frozen=True)
+class OwnDelta:
+    rate: float = parameter(0.5)
+
+    def start(self, n, setting):
+        return np.full((setting.rules, n), 0.5)
+
+    def values(self, state, trial):
+        return 1e6 * (trial.gives * state).max(1)
+
+    def update(self, state, trial, result):
+        return state + self.rate * (result.fits - state)
+
+
+@dataclass(frozen=True)
+class OwnSoftmax:
+    beta: float = parameter(3.0, high=math.inf)
+
+    def probabilities(self, values):
+        weights = np.exp(self.beta * values)  # overflows, and needs beta as a column
+        return weights / weights.sum(-1, keepdims=True)
+
+
+def test_users_own_parts_fit_like_ours(ragged):
+    ours = fit_agent("delta", ragged, pooled=True)
+    learner = fit_agent(OwnDelta(), ragged, pooled=True)
+    head = fit_agent(Agent(Delta(), OwnSoftmax()), ragged, pooled=True)
+    alpha, tau = ours.coef.values()
+    assert learner.coef == pytest.approx({"rate": alpha, "tau": 1e6 * tau}, rel=1e-4)
+    assert head.coef == pytest.approx({"alpha": alpha, "beta": 1 / tau}, rel=1e-4)
+    assert head.se["alpha"] == pytest.approx(ours.se["alpha"], rel=0.01)
+
+
+def test_an_objects_changed_parameters_are_fixed(ragged):
+    fit = fit_agent(Agent(Delta(alpha=0.33), Softmax()), ragged, pooled=True, fix={"decay": "free"})
+    assert (list(fit.coef), fit.params["alpha"]) == (["decay", "tau"], 0.33)
+
+
+def test_recovery_finds_parameters_and_models():
+    found = recover(["delta", "fixed"], Task(horizon=150), 15, 2, ranges={"tau": (0.15, 0.4)})
+    assert (np.diag(found.confusion) > 0.9).all()
+    summary = found.summary().set_index(["model", "parameter"])
+    assert summary.correlation.min() > 0.75
+    assert summary.error["fixed+softmax", "rule"] == 0
+    assert found.parameters.query("parameter == 'tau'").true.between(0.15, 0.4).all()

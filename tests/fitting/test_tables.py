@@ -1,0 +1,146 @@
+"""Files as people save them, and as we write them."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from openpyxl import Workbook, load_workbook
+
+from hiddenrule_agents import make_agent
+from hiddenrule_agents.logs import read_log, simulate_log
+from hiddenrule_agents.tables import read_table, write_table
+from hiddenrule_env import Task
+
+CLEAN = (
+    "subject,trial,x1,x2,action,reward\n"
+    "007,0,1.5,-0.25,1,1\n"
+    "007,1,-2.5,0.75,2,0\n"
+    "007,2,0.5,0.5,,\n"
+    "7,0,-1.25,-3.5,0,1\n"
+)
+LINES = CLEAN.splitlines()
+SAVED = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "byte-order mark, CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "padded": CLEAN.replace(",", " ,  "),
+    "capitals": CLEAN.upper(),
+    "empty rows": CLEAN.replace("\n7", "\n\n,,,,,\n  \n7"),
+    "title": "Study 2, trial data; exported, by subject\n\n" + CLEAN,
+    "extra column": "\n".join(f'{line},"slow, tired"' for line in LINES),
+    "booleans": CLEAN.replace(",1\n", ",True\n").replace(",0\n", ",FALSE\n"),
+    "NA": CLEAN.replace(",,", ",NA,NA"),
+}
+
+
+def saved(folder, text):
+    (path := folder / "log.csv").write_bytes(text.encode())
+    return path
+
+
+def assert_is_clean(log):
+    assert log.subjects.tolist() == ["007", "7"]
+    assert log.points[0].tolist() == [[1.5, -0.25], [-2.5, 0.75], [0.5, 0.5]]
+    assert log.actions[~log.missed].tolist() == [1, 2, 0]
+    assert log.rewards[~log.missed].tolist() == [True, False, True]
+    assert log.lengths.tolist() == [3, 1]
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_forms_of_one_log(tmp_path, form):
+    log = read_log(saved(tmp_path, SAVED[form]))
+    assert_is_clean(log)
+    assert ("empty rows left out: 3" in log.notes) == (form == "empty rows")
+
+
+def test_workbooks(tmp_path):
+    book, path = Workbook(), tmp_path / "log.XLSX"
+    book.active.append(["About this study"])
+    sheet = book.create_sheet("data")
+    for row in [["Trials"], [], *(line.split(",") for line in LINES)]:
+        sheet.append(row)
+    book.save(path)
+    assert_is_clean(read_log(path))
+    book.copy_worksheet(sheet)
+    book.save(path)
+    with pytest.raises(ValueError, match="choose a sheet"):
+        read_log(path)
+    assert_is_clean(read_log(path, sheet="data"))
+
+
+def test_names_and_codes_are_mapped(tmp_path):
+    text = CLEAN.replace("subject", "Part. ID").replace(",0\n", ",-1\n").replace(",,", ",-1,0")
+    recode = {"reward": {-1: 0}, "action": {"-1": None}}
+    assert_is_clean(read_log(saved(tmp_path, text), columns={"subject": "part. id"}, recode=recode))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        (LINES[0], "no rows"),
+        (CLEAN.replace("reward", "won"), "no column 'reward'; found 'subject', .*'won'"),
+        (CLEAN.replace("x2", "X1").replace("x1", "X1"), "2 columns are named"),
+        (CLEAN.replace(",0\n", ",-1\n"), "reward must be 0 or 1.* row 3 it is -1"),
+        ("Title\n\n" + CLEAN.replace(",,", ",-1,0"), "action must be .* row 6 it is -1"),
+        (CLEAN.replace("007,1,", "007,0,"), "trial must be unique"),
+        (CLEAN.replace("007,2,", "007,1e12,"), "at most 10,000,000 trials"),
+        (CLEAN.replace("-2.5", "-2,5"), "Expected 6 fields in line 3"),
+        (CLEAN.replace("1.5", '"1,500"'), "row 2 it is '1,500'"),
+        (CLEAN[:-3], "reward must be .* row 5"),
+        ("subject;trial;x1;x2;action;reward\np;0;1.500;0,5;1;1", "one decimal mark"),
+        ("subject,trial,rule_0,rule_1,action,reward\np,0,1,2,0,1", "one of 1, 2"),
+        ("subject,trial,rule_1,rule_2,action,reward\np,0,1,2,1,1", "no column 'rule_0'"),
+    ],
+)
+def test_what_could_be_misread_is_refused(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message):
+        read_log(saved(tmp_path, text))
+
+
+def test_other_bytes_are_refused(tmp_path):
+    (tmp_path / "a.csv").write_bytes(CLEAN.encode("utf-16"))
+    (tmp_path / "a.xlsx").write_bytes(b"PK\x03\x04")
+    with pytest.raises(ValueError, match="not UTF-8"):
+        read_table(tmp_path / "a.csv")
+    with pytest.raises(ValueError, match="cannot read"):
+        read_table(tmp_path / "a.xlsx")
+
+
+def test_annotations_give_away_other_rules():
+    log = simulate_log(make_agent("wsls"), Task(rules="rotations"))
+    points_only = log.drop(columns=log.filter(like="rule_").columns)
+    with pytest.raises(ValueError, match="--rules"):
+        read_log(points_only)
+    assert (read_log(points_only, rules="rotations").answers == read_log(log).answers).all()
+
+
+def test_an_action_that_no_rule_gives_must_be_listed():
+    log = pd.read_csv(io.StringIO("subject,trial,rule_0,rule_1,action,reward\np,0,1,2,0,1"))
+    assert read_log(log, actions=[0, 1, 2]).action_names == ("0", "1", "2")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx"])
+def test_our_files_read_back_the_same(tmp_path, suffix):
+    task, path = Task(m=1e-9, s=1e-9, horizon=50), tmp_path / f"log{suffix}"
+    ids = ["007", "=1+1", "@a", "-x", "-1", "'=b", "NA", "#N/A", 'a,"b"\tc', "Zoë"]
+    log = simulate_log(make_agent("wsls"), task, len(ids), seed=4)
+    write_table(log.assign(subject=np.repeat(ids, 50)), path)
+    read = read_log(path)
+    assert read.subjects.tolist() == ids
+    assert (read.points == task.sample(len(ids), seed=4).points).all()
+    if suffix == ".xlsx":
+        assert {cell.data_type for cell in load_workbook(path).active["A"]} == {"s"}
+    else:
+        assert not any(line.startswith(("=", "@", "-x")) for line in path.read_text().splitlines())
+
+
+def test_a_failed_write_loses_nothing(tmp_path):
+    (path := tmp_path / "a.xlsx").write_text("mine")
+    with pytest.raises(ValueError, match="already exists"):
+        write_table(pd.DataFrame({"a": [1]}), path)
+    with pytest.raises(ValueError, match="control character"):
+        write_table(pd.DataFrame({"a": ["\x1b"]}), path, overwrite=True)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
