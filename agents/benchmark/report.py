@@ -51,6 +51,7 @@ def _task_section(results: Results, task: str) -> Json:
             sweeps[row["swept_parameter"]][row["swept_agent"]].append(row)
     return {
         "name": task,
+        "optimum": results.optimum(task),
         "rows": _ranked(results, task),
         "curves": _curves(results, task),
         "sweeps": {name: figures.sweep(name, lines) for name, lines in sweeps.items()},

@@ -11,6 +11,7 @@ import numpy as np
 
 from hiddenrule_env.checks import Array, one_of
 from hiddenrule_env.evaluation import Measures, score
+from hiddenrule_env.evaluation.ceilings import bounds_text
 
 from .cells import Json
 from .intervals import Bootstrap, middle, over_seeds
@@ -111,6 +112,12 @@ class Results:
     def ranking(self, task: str | None = None) -> list[Json]:
         """The rows of one task, or by default those that sum up the run; best first."""
         return [row for row in self.rows if row["task"] == (task or self.overall)]
+
+    def optimum(self, task: str) -> str:
+        """The bounds on the best accuracy of any policy, in words."""
+        if bounds := self._ceilings(task).get("optimum"):
+            return f"{bounds_text(*bounds[:2])} ({bounds[2]})"
+        return "unknown"
 
     def agent(self, name: str) -> Json:
         one_of("the agent to compare with", name, self._agents)

@@ -8,6 +8,13 @@ import sys
 import typer
 
 from .benchmark import benchmark
+from .ceiling import ceiling
+from .fit import fit
+from .measures import measures
+from .play import play
+from .recover import recover
+from .simulate import simulate
+from .train import train
 
 app = typer.Typer(
     help="Benchmark, train and fit agents on a task whose hidden rule switches without warning.",
@@ -15,7 +22,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(benchmark)
+for command in (benchmark, ceiling, train, simulate, measures, fit, recover, play):
+    app.command()(command)
 
 
 @app.callback()

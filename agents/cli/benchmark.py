@@ -107,8 +107,7 @@ def _print_task(results: "Results") -> None:
     _print_ranking(results, results.overall, columns)
     row = results.rows[0]
     console().print(
-        f"Best possible: {_span(row['optimum_low'], row['optimum_high'], '.4f')} "
-        f"({row['optimum_kind']}).\n"
+        f"Best possible: {results.optimum(results.overall)}.\n"
         f"Score 1 is greedy Bayes on these episodes, {_number(row['bayes'], '.4f')}.\n"
         f"Score 0 is the best possible without feedback, {_number(row['no_feedback'], '.4f')}."
     )

@@ -1,6 +1,5 @@
 """`hiddenrule ceiling`."""
 
-import math
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -28,6 +27,7 @@ def ceiling(
 ) -> None:
     """Bounds on the best accuracy that any policy can reach."""
     from hiddenrule_env import evaluation
+    from hiddenrule_env.evaluation.ceilings import bounds_text
 
     kinds = evaluation.FEEDBACK if feedback is None else [feedback]
     found = {told: evaluation.ceiling(task, told) for told in kinds}
@@ -43,10 +43,5 @@ def ceiling(
             for told, c in found.items()
         )
         return
-    rows = ([told, c.kind, *_rounded_outward(c.lower, c.upper)] for told, c in found.items())
-    print_table(["feedback", "bounds", "lower", "upper"], rows, title=str(task), left=2)
-
-
-def _rounded_outward(lower: float, upper: float) -> tuple[str, str]:
-    """So that what is printed is still a bound."""
-    return f"{math.floor(lower * 1e5) / 1e5:.5f}", f"{math.ceil(upper * 1e5) / 1e5:.5f}"
+    rows = ([told, c.kind, bounds_text(c.lower, c.upper)] for told, c in found.items())
+    print_table(["feedback", "bounds", "best accuracy"], rows, title=str(task), left=3)

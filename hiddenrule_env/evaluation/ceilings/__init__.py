@@ -1,5 +1,6 @@
 """`ceiling`: bounds on the best accuracy of any policy."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,12 @@ class Ceiling:
     def can_gain(self) -> bool:
         """Whether feedback can be worth enough for a `score` to mean anything."""
         return self.upper - self.without_feedback > _LEAST_GAIN
+
+
+def bounds_text(lower: float, upper: float) -> str:
+    """Rounded outward, so that what is printed is still a bound."""
+    low, high = math.floor(lower * 1e5) / 1e5, math.ceil(upper * 1e5) / 1e5
+    return f"{low:.5f}" if low == high else f"{low:.5f} to {high:.5f}"
 
 
 def ceiling(task: Task = Task(), feedback: str = "reward") -> Ceiling:  # noqa: B008 (frozen)
