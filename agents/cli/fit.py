@@ -8,7 +8,7 @@ from typer import Option
 
 from .fit_output import print_fits, print_frame, print_notes
 from .options import Json, Overwrite
-from .output import print_json, progress_bar
+from .output import print_json, progress_share
 from .reading import Column, File, Recode, Sheet, reading
 
 if TYPE_CHECKING:
@@ -126,11 +126,12 @@ def _fit_agents(
     for spec in specs:
         Model.of(spec)  # a mistake in the last one should not wait for the others' fits
     log = read_log(file, rules=import_name(rules) if ":" in rules else rules, **keywords)
-    with progress_bar() as bar:
-        return [
-            fit_agent(spec, log, pooled=pooled, starts=starts, held_out=len(specs) > 1)
-            for spec in bar.track(specs, description="fitting")
-        ]
+    fits = []
+    with progress_share("fitting") as progress:
+        for spec in specs:
+            fits.append(fit_agent(spec, log, pooled=pooled, starts=starts, held_out=len(specs) > 1))
+            progress(len(fits) / len(specs))
+    return fits
 
 
 def _print(models: "Sequence[Total]", json: bool) -> None:

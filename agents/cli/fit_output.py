@@ -20,7 +20,10 @@ def print_fits(total: "Total") -> None:
     rows = [
         [
             *([_as_text(name)] if group else []),
-            *(_with_error(value, fit.se[key]) for key, value in fit.coef.items()),
+            *(
+                _with_error(value, fit.se[key], 3 if group else 6)
+                for key, value in fit.coef.items()
+            ),
             *(f"{measure:.2f}" for measure in (fit.loglik, fit.aic, fit.bic)),
             f"{fit.nobs:,}",
         ]
@@ -65,8 +68,8 @@ def _as_text(text: str) -> str:
     return text if text.isprintable() else repr(text)[1:-1]
 
 
-def _with_error(value: float, error: float) -> str:
-    return f"{value:.6g}" + ("" if math.isnan(error) else f" ({error:.3g})")
+def _with_error(value: float, error: float, digits: int) -> str:
+    return f"{value:.{digits}g}" + ("" if math.isnan(error) else f" ({error:.{digits - 1}g})")
 
 
 def _listed(names: list[str]) -> str:

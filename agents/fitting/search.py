@@ -62,7 +62,7 @@ class _Search:
             unsure = self._scan_each_axis(unsure)
             if not len(unsure):
                 break
-        self._follow_ridges()
+        moving = self._follow_ridges()
         # A learner's `max` leaves kinks in the likelihood, and a peak may sit on one.
         self._climb_from(
             self.everyone, self.u[:, None], spacing=1e-6, first_step=1e-4, steps_per_axis=4
@@ -72,6 +72,8 @@ class _Search:
         for index in reversed(range(len(self.axes))):  # the head first: it can flatten the rest
             status[:, index] = self._settle(values, index)
         errors = self._standard_errors(values, status)
+        drifting = moving & (status == Status.INSIDE)
+        status[drifting], errors[drifting] = Status.ON_A_RIDGE, np.nan
         return [
             Optimum(height, list(map(Estimate, self.axes, *row)))
             for height, *row in zip(
@@ -89,6 +91,22 @@ class _Search:
 
     def _heights(self, rows: Array, u: Array) -> Array:
         return self._heights_of_values(rows, self._values(u))
+
+    def _straightened(self, u: Array) -> Array:
+        """With intervals as half their log odds. A ridge into a corner, such as a learning rate
+        and a temperature that go to 0 together, is then a straight line.
+        """
+        w = u.copy()
+        w[..., self.intervals] = np.log(np.abs(np.tan(u[..., self.intervals])) + 1e-17)
+        return w
+
+    def _unstraightened(self, w: Array) -> Array:
+        u = w.copy()
+        u[..., self.intervals] = np.arctan(np.exp(w[..., self.intervals].clip(-40, 40)))
+        return u
+
+    def _straight_heights(self, rows: Array, w: Array) -> Array:
+        return self._heights(rows, self._unstraightened(w))
 
     def _climb_from(self, rows: Array, starts: Array, **closely: Any) -> None:
         """Climb from points (rows, starts, k)."""
@@ -108,21 +126,18 @@ class _Search:
                     starts = points[rows, end, None]
                     self._keep_best(rows, *climb(self._heights, rows, starts, others))
 
-    def _follow_ridges(self) -> None:
-        """Climb on in log odds. A ridge into a corner, such as a learning rate and a temperature
-        that go to 0 together, is then straight, and takes a few steps instead of hundreds.
-        """
-        intervals = np.isin(np.arange(len(self.axes)), self.intervals)
-
-        def to_u(w: Array) -> Array:
-            return np.where(intervals, np.arctan(np.exp(w.clip(-40, 40))), w)
-
-        def surface(rows: Array, w: Array) -> Array:
-            return self._heights(rows, to_u(w))
-
-        w = np.where(intervals, np.log(np.abs(np.tan(self.u)) + 1e-12), self.u)
-        peaks, heights = climb(surface, self.everyone, w[:, None], self.smooth)
-        self._keep_best(self.everyone, to_u(peaks), heights)
+    def _follow_ridges(self) -> Array:
+        """Climb on in log odds, twice. Returns which parameters still moved the second time."""
+        rows, moving = self.everyone, np.zeros(self.u.shape, bool)
+        for _ in range(2):
+            starts, before = self._straightened(self.u[rows])[:, None], self.height[rows]
+            peaks, heights = climb(self._straight_heights, rows, starts, self.smooth)
+            self._keep_best(rows, self._unstraightened(peaks), heights)
+            rose = heights > (before + tolerance(before))[:, None]
+            moving[rows] = rose & (np.abs(peaks - starts)[:, 0] > 1e-3)
+            if not len(rows := np.flatnonzero(moving.any(1))):
+                break
+        return moving
 
     def _keep_best(self, rows: Array, points: Array, heights: Array) -> None:
         peak, height = _highest(points, heights)
@@ -200,20 +215,26 @@ class _Search:
     def _standard_errors(self, values: Array, status: Array) -> Array:
         """From the curvature, with the parameters that are not at a peak held still."""
         u = np.stack([axis.coordinate(values[:, i]) for i, axis in enumerate(self.axes)], -1)
-        inside, axes = status == Status.INSIDE, range(len(self.axes))
-        bend, finer = (
-            derivatives(self._heights, self.everyone, u, axes, h)[2] for h in (1e-3, 3e-4)
-        )
+        w, inside = self._straightened(u), status == Status.INSIDE
+
+        def bend_at(rows: Array, spacing: float) -> Array:
+            return derivatives(self._straight_heights, rows, w[rows], range(w.shape[1]), spacing)[2]
+
+        bend, finer = bend_at(self.everyone, 2e-3), bend_at(self.everyone, 6e-4)
         # On a kink the curvature grows as the spacing shrinks. Measure it across the whole peak.
         kinked = np.flatnonzero((inside & (_diagonal(finer) > 1.2 * _diagonal(bend))).any(1))
         if len(kinked):
-            bend[kinked] = derivatives(self._heights, kinked, u[kinked], axes, 0.08)[2]
+            bend[kinked] = bend_at(kinked, 0.15)
         bend = np.where(inside[:, :, None] & inside[:, None], bend, np.eye(len(self.axes)))
         curvature, directions = np.linalg.eigh(bend)
         variance = (directions**2 / np.maximum(curvature, 1e-12)[:, None]).sum(2)
-        status[inside & (variance > 1e5)] = Status.ON_A_RIDGE
-        stretch = np.abs(self._values(u + 1e-6) - self._values(u - 1e-6)) / 2e-6
-        return np.where(status == Status.INSIDE, stretch * np.sqrt(variance), np.nan)
+        above, below = (self._values(self._unstraightened(w + h)) for h in (1e-4, -1e-4))
+        errors = np.abs(above - below) / 2e-4 * np.sqrt(variance)
+        # An error that spans many powers of ten, yet is tiny in itself, is from far along a ridge.
+        status[inside & ((variance > 1e5) | ((variance > 25) & (errors < 1e-3)))] = (
+            Status.ON_A_RIDGE
+        )
+        return np.where(status == Status.INSIDE, errors, np.nan)
 
 
 _INSIDE = np.array([0.05, 0.95])

@@ -137,6 +137,14 @@ def test_reversal_data_give_the_reference_figures(outside_data):
     assert fitted.nobs == 9817
 
 
+def test_ridges_get_no_false_precision(outside_data):
+    """For these two, hazard and noise vanish together, and noise nears 0.5 as tau vanishes."""
+    log = pd.read_csv(outside_data("reversal_trials.csv"))
+    for fit in fit_agent("bayes", log[log.subject.isin(["sub-3151", "sub-3138"])]).fits.values():
+        assert math.isnan(fit.se["noise"])
+        assert "flat around noise" in " ".join(fit.notes)
+
+
 def test_card_sorting_with_three_rules_and_named_piles():
     cards = [("w", "x", "y", "w", 0), ("x", "z", "z", "z", 1), ("y", "w", "x", "w", 1)]
     log = pd.DataFrame(cards, columns=["rule_0", "rule_1", "rule_2", "action", "reward"])
