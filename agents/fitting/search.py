@@ -71,9 +71,7 @@ class _Search:
         values = self._values(self.u)
         for index in reversed(range(len(self.axes))):  # the head first: it can flatten the rest
             status[:, index] = self._settle(values, index)
-        errors = self._standard_errors(values, status)
-        drifting = moving & (status == Status.INSIDE)
-        status[drifting], errors[drifting] = Status.ON_A_RIDGE, np.nan
+        errors = self._standard_errors(values, status, moving)
         return [
             Optimum(height, list(map(Estimate, self.axes, *row)))
             for height, *row in zip(
@@ -127,16 +125,17 @@ class _Search:
                     self._keep_best(rows, *climb(self._heights, rows, starts, others))
 
     def _follow_ridges(self) -> Array:
-        """Climb on in log odds, twice. Returns which parameters still moved the second time."""
-        rows, moving = self.everyone, np.zeros(self.u.shape, bool)
-        for _ in range(2):
-            starts, before = self._straightened(self.u[rows])[:, None], self.height[rows]
-            peaks, heights = climb(self._straight_heights, rows, starts, self.smooth)
-            self._keep_best(rows, self._unstraightened(peaks), heights)
-            rose = heights > (before + tolerance(before))[:, None]
-            moving[rows] = rose & (np.abs(peaks - starts)[:, 0] > 1e-3)
-            if not len(rows := np.flatnonzero(moving.any(1))):
-                break
+        """Climb on in log odds. Returns whether each problem was still moving after that."""
+        moving = np.ones(len(self.u), bool)
+        for steps in (8, 2):
+            if len(rows := np.flatnonzero(moving)):
+                starts, before = self._straightened(self.u[rows])[:, None], self.height[rows]
+                peaks, heights = climb(
+                    self._straight_heights, rows, starts, self.smooth, steps_per_axis=steps
+                )
+                self._keep_best(rows, self._unstraightened(peaks), heights)
+                rose = heights[:, 0] > before + tolerance(before)
+                moving[rows] = rose & (np.abs(peaks - starts).max((1, 2)) > 1e-3)
         return moving
 
     def _keep_best(self, rows: Array, points: Array, heights: Array) -> None:
@@ -212,7 +211,7 @@ class _Search:
         status[is_flat] = Status.FLAT
         return status
 
-    def _standard_errors(self, values: Array, status: Array) -> Array:
+    def _standard_errors(self, values: Array, status: Array, moving: Array) -> Array:
         """From the curvature, with the parameters that are not at a peak held still."""
         u = np.stack([axis.coordinate(values[:, i]) for i, axis in enumerate(self.axes)], -1)
         w, inside = self._straightened(u), status == Status.INSIDE
@@ -231,9 +230,9 @@ class _Search:
         above, below = (self._values(self._unstraightened(w + h)) for h in (1e-4, -1e-4))
         errors = np.abs(above - below) / 2e-4 * np.sqrt(variance)
         # An error that spans many powers of ten, yet is tiny in itself, is from far along a ridge.
-        status[inside & ((variance > 1e5) | ((variance > 25) & (errors < 1e-3)))] = (
-            Status.ON_A_RIDGE
-        )
+        far_along = (variance > 25) & (errors < 1e-3)
+        still_trading_off = moving[:, None] & (variance * _diagonal(bend) > 3)
+        status[inside & ((variance > 1e5) | far_along | still_trading_off)] = Status.ON_A_RIDGE
         return np.where(status == Status.INSIDE, errors, np.nan)
 
 
