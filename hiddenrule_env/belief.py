@@ -44,7 +44,7 @@ def _count_up(mass: Array) -> Array:
 
 def likelihood(fits: Array, noise: float | Array) -> Array:
     """The chance of the feedback under each rule, given which rules fit it: (rules, batch)."""
-    return np.where(fits, 1 - noise, noise) if np.any(noise) else fits
+    return np.where(fits, 1 - noise, noise) if np.count_nonzero(noise) else fits
 
 
 def condition(belief: Array, likelihood: Array) -> Array:

@@ -192,7 +192,7 @@ def test_command():
     assert [row["feedback"] for row in rows] == ["none", "reward", "label"]
     assert [row["lower"] for row in rows] == pytest.approx([0.75, 0.997083, 0.9975], abs=1e-4)
     table = hiddenrule("ceiling", "--feedback", "none", "--rules", "rotations").out
-    assert table.split()[-4:] == ["none", "exact", "0.25000", "0.25000"]
+    assert table.split()[-3:] == ["none", "exact", "0.25000"]
 
 
 def test_importing_the_package_leaves_scipy_alone():

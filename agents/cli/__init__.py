@@ -3,6 +3,7 @@
 Commands import the library inside their functions, so that `--help` answers at once.
 """
 
+import io
 import sys
 
 import typer
@@ -11,6 +12,7 @@ from .benchmark import benchmark
 from .ceiling import ceiling
 from .fit import fit
 from .measures import measures
+from .output import as_text
 from .play import play
 from .recover import recover
 from .simulate import simulate
@@ -34,8 +36,10 @@ def _find_users_modules() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name need not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (ValueError, TypeError, OSError) as error:
-        print(f"error: {' '.join(str(error).split())}", file=sys.stderr)
+        print(f"error: {as_text(' '.join(str(error).split()))}", file=sys.stderr)
         sys.exit(1)

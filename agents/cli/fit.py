@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from .fit_output import print_fits, print_frame, print_notes
-from .options import Json, Overwrite
+from .options import Json, Overwrite, rule_set
 from .output import print_json, progress_share
 from .reading import Column, File, Recode, Sheet, reading
 
@@ -86,7 +86,8 @@ def fit(
         models = _fit_rules(file, formula, rule or ["softmax"], keywords)
     else:
         keywords |= {"feedback": feedback, "actions": actions and actions.split(",")}
-        models = _fit_agents(file, agent or [], pooled, starts, rules or "standard", keywords)
+        keywords["rules"] = rule_set(rules)
+        models = _fit_agents(file, agent or [], pooled, starts, keywords)
     _print(models, json)
     _write(models, out, trials, overwrite)
 
@@ -116,16 +117,14 @@ def _fit_agents(
     specs: list[str],
     pooled: bool,
     starts: int | None,
-    rules: str,
     keywords: dict[str, Any],
 ) -> "Sequence[Total]":
     from ..fitting import fit_agent, read_log
     from ..fitting.models import Model
-    from ..specs import import_name
 
     for spec in specs:
         Model.of(spec)  # a mistake in the last one should not wait for the others' fits
-    log = read_log(file, rules=import_name(rules) if ":" in rules else rules, **keywords)
+    log = read_log(file, **keywords)
     fits = []
     with progress_share("fitting") as progress:
         for spec in specs:

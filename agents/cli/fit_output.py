@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from .output import console, print_table
+from .output import as_text, console, print_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,7 +19,7 @@ def print_fits(total: "Total") -> None:
     group, first = total.by, next(iter(total.fits.values()))
     rows = [
         [
-            *([_as_text(name)] if group else []),
+            *([name] if group else []),
             *(
                 _with_error(value, fit.se[key], 3 if group else 6)
                 for key, value in fit.coef.items()
@@ -48,7 +48,7 @@ def print_fits(total: "Total") -> None:
 def print_notes(notes: Iterable[str], *, stderr: bool = False) -> None:
     if lines := [f"note: {note}" for note in notes]:
         for line in [*lines, ""]:
-            console(stderr=stderr).print(_as_text(line))
+            console(stderr=stderr).print(as_text(line))
 
 
 def print_frame(
@@ -61,11 +61,6 @@ def print_frame(
 
     rows = (list(map(text, row)) for row in frame.itertuples(index=False))
     print_table(list(frame.columns), rows, title=title, left=left)
-
-
-def _as_text(text: str) -> str:
-    """A file's control characters are shown, not sent to the terminal."""
-    return text if text.isprintable() else repr(text)[1:-1]
 
 
 def _with_error(value: float, error: float, digits: int) -> str:

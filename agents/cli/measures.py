@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from .options import Json
+from .options import Json, rule_set
 from .output import console, print_json, print_table
 from .reading import Column, File, Recode, Sheet, reading
 
@@ -43,10 +43,8 @@ def measures(
     """Perseveration, set loss and other measures of each subject in a trial log."""
     from ..log_measures import measures_by_subject, pool
     from ..logs import read_log
-    from ..specs import import_name
 
-    rule_set = import_name(rules) if ":" in rules else rules
-    log = read_log(file, rules=rule_set, feedback=feedback, **reading(column, recode, sheet))
+    log = read_log(file, rules=rule_set(rules), feedback=feedback, **reading(column, recode, sheet))
     by_subject = measures_by_subject(log)
     for note in log.notes:
         console(stderr=True).print(note)

@@ -64,11 +64,16 @@ def task_options(command: Callable[..., None]) -> Callable[..., None]:
 def _task(keywords: dict[str, Any]) -> "Task":
     from hiddenrule_env import Task
 
-    from ..specs import import_name, parse_part
+    from ..specs import parse_part
 
     kind, _, rest = keywords.get("schedule", "").partition(":")
     if rest[:1].isalpha() and kind not in ("hazard", "every", "random", "blocks", "at"):
         keywords["schedule"] = parse_part(keywords["schedule"], {}, "schedule").build()
-    if ":" in keywords.get("rules", ""):
-        keywords["rules"] = import_name(keywords["rules"])
-    return Task(**keywords)
+    return Task(**keywords | {"rules": rule_set(keywords.get("rules"))})
+
+
+def rule_set(text: str | None) -> Any:
+    """What `--rules` names: a built-in set, or the user's `module:NAME`."""
+    from ..specs import import_name
+
+    return import_name(text) if text and ":" in text else text or "standard"

@@ -22,6 +22,11 @@ def console(*, stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
 
 
+def as_text(text: str) -> str:
+    """Control characters, as from a user's file, are shown and not sent to the terminal."""
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
 def progress_bar() -> "Progress":
     from rich import progress
 
@@ -64,7 +69,7 @@ def print_table(
     for index, name in enumerate(header):
         table.add_column(name, justify="left" if index < left else "right", overflow="fold")
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(as_text, row))
     if title:
         console().print(title, style="bold")
     console().print(table)

@@ -28,7 +28,7 @@ class Attention(Checked):
         return np.full((setting.rules, n), 1 / setting.rules)
 
     def values(self, state: Array, trial: Trial) -> Array:
-        if np.any(self.focus != 1):
+        if np.count_nonzero(self.focus != 1):
             state = (state / state.max(0)) ** self.focus  # the largest is 1, so never all 0
             state /= state.sum(0)
         return trial.vote(state)

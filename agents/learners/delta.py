@@ -27,7 +27,7 @@ class Delta(Checked):
         return np.full((setting.rules, n), 0.5)
 
     def advance(self, state: Array, trial: Trial) -> Array:
-        return state + self.decay * (0.5 - state) if np.any(self.decay) else state
+        return state + self.decay * (0.5 - state) if np.count_nonzero(self.decay) else state
 
     def values(self, state: Array, trial: Trial) -> Array:
         return (trial.gives * state).max(1)
