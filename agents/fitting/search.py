@@ -231,9 +231,29 @@ class _Search:
         errors = np.abs(above - below) / 2e-4 * np.sqrt(variance)
         # An error that spans many powers of ten, yet is tiny in itself, is from far along a ridge.
         far_along = (variance > 25) & (errors < 1e-3)
-        still_trading_off = moving[:, None] & (variance * _diagonal(bend) > 3)
-        status[inside & ((variance > 1e5) | far_along | still_trading_off)] = Status.ON_A_RIDGE
+        trading_off = variance * _diagonal(bend)  # 1 for a parameter that is independent
+        on_a_ridge = (variance > 1e5) | far_along | (moving[:, None] & (trading_off > 3))
+        loose = (inside & (variance > 0.5)).any(1, keepdims=True)
+        doubtful = inside & ~on_a_ridge & loose & (trading_off > 2)
+        on_a_ridge |= self._fits_far_off(doubtful, values, errors)
+        status[inside & on_a_ridge] = Status.ON_A_RIDGE
         return np.where(status == Status.INSIDE, errors, np.nan)
+
+    def _fits_far_off(self, doubtful: Array, values: Array, errors: Array) -> Array:
+        """Whether a parameter, held four errors away, costs no more than one error should.
+
+        A bent ridge looks like a peak from close by; only refitting the others shows it.
+        """
+        fits = np.zeros_like(doubtful)
+        for i, axis in enumerate(self.axes):
+            away = values[:, i, None] + errors[:, i, None] * [-4, 4]
+            rows, side = np.nonzero(doubtful[:, i, None] & (away > axis.low) & (away < axis.high))
+            if len(rows):
+                starts, others = self.u[rows, None], [j for j in self.smooth if j != i]
+                starts[:, 0, i] = axis.coordinate(away[rows, side])
+                heights = climb(self._heights, rows, starts, others, steps_per_axis=5)[1][:, 0]
+                fits[rows[heights > self.height[rows] - 0.5], i] = True
+        return fits
 
 
 _INSIDE = np.array([0.05, 0.95])

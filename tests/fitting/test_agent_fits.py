@@ -138,9 +138,10 @@ def test_reversal_data_give_the_reference_figures(outside_data):
 
 
 def test_ridges_get_no_false_precision(outside_data):
-    """For these two, hazard and noise vanish together, and noise nears 0.5 as tau vanishes."""
+    """For these three, hazard and noise vanish together, and noise nears 0.5 as tau vanishes."""
     log = pd.read_csv(outside_data("reversal_trials.csv"))
-    for fit in fit_agent("bayes", log[log.subject.isin(["sub-3151", "sub-3138"])]).fits.values():
+    people = log[log.subject.isin(["sub-3151", "sub-3138", "sub-4144"])]
+    for fit in fit_agent("bayes", people).fits.values():
         assert math.isnan(fit.se["noise"])
         assert "flat around noise" in " ".join(fit.notes)
 
