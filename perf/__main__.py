@@ -1,0 +1,10 @@
+"""Prints the tables of docs/speed.md. It takes about ten minutes, on a machine that is idle."""
+
+from itertools import chain
+
+from . import benchmark, ceilings, envs, fitting, scaling, vec_env
+from .timing import show
+
+show(chain.from_iterable(part.rows() for part in (envs, vec_env, benchmark, ceilings, fitting)))
+print()
+show(scaling.rows())
