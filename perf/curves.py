@@ -89,8 +89,9 @@ def tuning() -> Iterator[Row]:
 
 def comparison() -> Iterator[Row]:
     _warm_up()
+    recurrent = [ours("recurrent", RecurrentRecipe(), seed) for seed in range(5)]
     curves = {
-        "recurrent": ours("recurrent", RecurrentRecipe()),
+        "recurrent": recurrent[0],
         "dqn": ours("dqn", DQNRecipe()),
         "ppo": ours("ppo", PPORecipe()),
         "stock DQN": peer(stock_dqn(), 200_000),
@@ -105,13 +106,15 @@ def comparison() -> Iterator[Row]:
         end = curve[-1]
         measured = f"{end.accuracy:.2%} after {end.steps:,} steps, {end.seconds:.0f} s"
         if name.startswith("RecurrentPPO"):
-            theirs, own = (_reaches(c, end.accuracy) for c in (curve, curves["recurrent"]))
-            measured += f"; first there at {theirs:.1f} s, ours at {own:.1f} s: {theirs / own:.0f}×"
+            own = [_reaches(run, end.accuracy) for run in recurrent]
+            sooner = _reaches(curve, end.accuracy) / np.median(own)
+            times = ", ".join(f"{seconds:.1f}" for seconds in own)
+            measured += f"; our five seeds get there in {times} s: the median {sooner:.0f}× sooner"
         yield Row(name, measured, "20×" if name.startswith("RecurrentPPO") else "")
 
 
 def _reaches(curve: list[Point], accuracy: float) -> float:
-    return next((point.seconds for point in curve if point.accuracy >= accuracy), float("nan"))
+    return next((point.seconds for point in curve if point.accuracy >= accuracy), float("inf"))
 
 
 def draw(curves: dict[str, list[Point]], bayes: float) -> None:

@@ -38,7 +38,7 @@ class Embedding(nn.Module):
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """(..., features) -> (..., point units), (..., history × summary units)."""
         batch, history = observations.shape[:-1], self.history
-        now, trials, labels = observations.split([POINT, history * TRIAL, history * self.label], -1)
+        now, trials, labels = observations.tensor_split([POINT, POINT + history * TRIAL], -1)
         trials = trials.reshape(*batch, history, TRIAL)
         labels = labels.reshape(*batch, history, self.label)
         past = torch.cat([self._see(trials[..., :POINT]), trials[..., POINT:], labels], -1)

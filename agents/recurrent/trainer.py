@@ -67,7 +67,7 @@ class RecurrentRecipe(Recipe):
             logits, _ = network(seen, memory_before)
             predicted = logits.gather(-1, chosen[..., None])[..., 0]
             optimizer.zero_grad()
-            binary_cross_entropy_with_logits(predicted, earned).backward()
+            torch.autograd.backward(binary_cross_entropy_with_logits(predicted, earned))
             optimizer.param_groups[0]["lr"] = self.rate(1 - steps / self.steps)
             optimizer.step()
             steps += earned.numel()

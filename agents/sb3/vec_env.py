@@ -104,7 +104,8 @@ class HiddenRuleVecEnv(VecEnv):
         chosen = self._chosen(indices)
         match method_name:
             case "get_wrapper_attr":
-                return self.get_attr(*method_args, *method_kwargs.values(), indices=chosen)
+                [name] = *method_args, *method_kwargs.values()
+                return self.get_attr(name, chosen)
             case "render":
                 frames = self._envs.render()
                 return [frames and frames[index] for index in chosen]

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import tempfile
-import zipfile
-import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +19,6 @@ from .learner import NeuralLearner
 
 FORMAT, VERSION = "hiddenrule-agent", 1
 DESCRIPTION, WEIGHTS, PICTURE = "agent.json", "weights.npz", "learning_curve.png"
-_DAMAGE = (ValueError, TypeError, LookupError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
 class Check(NamedTuple):
@@ -82,8 +79,9 @@ class Trained:
             learner = NeuralLearner(about["kind"], about["feedback"], _weights(folder / WEIGHTS))
             _check_wiring(learner)
             curve = tuple(Check(**check) for check in about["curve"])
-            return cls(learner, about["task"], about["settings"], curve, about["ceiling"])
-        except (*_DAMAGE, FileNotFoundError) as error:
+            task, settings = dict(about["task"]), dict(about["settings"])
+            return cls(learner, task, settings, curve, float(about["ceiling"]))
+        except Exception as error:  # a damaged archive can raise almost anything
             reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)
             raise ValueError(f"{path} is damaged, or is not a trained agent: {reason}") from error
 

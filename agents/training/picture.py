@@ -1,5 +1,6 @@
 """The learning curve."""
 
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
@@ -20,9 +21,9 @@ def learning_curve(trained: "Trained") -> Figure:
     axes.set_xscale("symlog", linthresh=10_000, linscale=0.3)
     axes.set(xlabel="env steps", ylabel="greedy accuracy on validation episodes")
     axes.set(xlim=(0, None), ylim=(None, 1))
-    axes.set_title(
-        f"{trained.task['schedule']}, feedback: {trained.learner.feedback}", parse_math=False
-    )
+    task = {**trained.task, "feedback": trained.learner.feedback}
+    title = fill(", ".join(f"{key}={value}" for key, value in task.items()), 70, max_lines=3)
+    axes.set_title(title, fontsize="small", parse_math=False)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.spines[["top", "right"]].set_visible(False)
