@@ -28,16 +28,19 @@ def as_text(text: str) -> str:
 
 
 def progress_bar() -> "Progress":
+    """Shown only on a terminal."""
     from rich import progress
 
+    screen = console(stderr=True)
+    screen.quiet = not sys.stderr.isatty()
     return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeRemainingColumn(),
-        console=console(stderr=True),
+        console=screen,
         transient=True,
-        disable=not sys.stderr.isatty(),
+        disable=screen.quiet,
     )
 
 

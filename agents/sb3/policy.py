@@ -22,6 +22,11 @@ from hiddenrule_env.features import Encoder
 from ..recurrent.runtime import seeded
 from .dqn import ChoiceDQN
 
+_ONLY_FOR_TRAINING = (
+    *("env", "_vec_normalize_env", "replay_buffer", "rollout_buffer"),
+    *("_logger", "ep_info_buffer", "start_time"),
+)
+
 
 class SB3Policy:
     """Runs any SB3 or sb3-contrib model, recurrent or not.
@@ -104,6 +109,13 @@ class SB3Policy:
 
     def learn(self, outcome: Outcome) -> None:
         self.encoder.tell(self._memory, outcome.actions, outcome.rewards, outcome.labels)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What goes to a benchmark's workers: the model without its envs, buffers and logs."""
+        model = copy.copy(self.model)
+        vars(model).update(dict.fromkeys(_ONLY_FOR_TRAINING))
+        kept = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return kept | {"model": model}
 
     @property
     def _normalizes_stack(self) -> bool:

@@ -64,7 +64,7 @@ class Trained:
         with atomically(path, overwrite=overwrite) as folder:
             folder.mkdir()
             (folder / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n")
-            np.savez(folder / WEIGHTS, allow_pickle=False, **self.learner.weights)
+            np.savez(folder / WEIGHTS, **self.learner.weights)  # type: ignore[arg-type]
             learning_curve(self).savefig(folder / PICTURE)
 
     @classmethod

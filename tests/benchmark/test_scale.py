@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cloudpickle
 import pytest
 from policies import Dies, Follow, Watched
 
@@ -92,3 +93,19 @@ def test_a_cluster_gives_the_same_numbers_though_a_worker_is_killed(tmp_path):
     assert len(set(starts(tmp_path, 3))) == 2
     assert results.rows == benchmark(agents, SHORT, **settings).rows
     assert {row["agent"]: row["seeds"] for row in results.rows}["trained"] == 2
+
+
+def test_a_users_sb3_model_runs_on_workers_and_resumes(tmp_path):
+    from stable_baselines3 import DQN
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    from hiddenrule_agents.sb3 import HiddenRuleVecEnv, SB3Policy
+
+    def run(**settings):
+        env = VecNormalize(HiddenRuleVecEnv(8, history=1, horizon=20))
+        model = DQN("MlpPolicy", env, seed=0, tensorboard_log=tmp_path / "log").learn(400)
+        policy = SB3Policy(model)
+        assert len(cloudpickle.dumps(policy)) < 10**6  # its replay buffer is 100 MB
+        return benchmark({"dqn": policy}, SHORT, episodes=100, measures=True, **settings).rows
+
+    assert run(workers=2, out=tmp_path / "out") == run(out=tmp_path / "out") == run()
