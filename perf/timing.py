@@ -17,7 +17,8 @@ start = time.perf_counter()
 code = subprocess.call(sys.argv[2:])
 seconds = time.perf_counter() - start
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), file=open(sys.argv[1], "w"))
+megabytes = peak / 1e6 * (1 if sys.platform == "darwin" else 1024)
+print(seconds, megabytes, file=open(sys.argv[1], "w"))
 sys.exit(code)
 """
 
