@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hiddenrule_env import Outcome, Task
-from hiddenrule_env.checks import Array, categories, whole_number
+from hiddenrule_env.checks import Array, categories, has_methods, whole_number
 from hiddenrule_env.rules import as_points, rule_answers
+from hiddenrule_env.task import describe
 
-from .choice_rules import Argmax, Head, draw, policy
+from .choice_rules import Argmax, Head, check_head, draw, policy
 from .learners import Learner, Learning, Setting
 from .parameters import check_parameters
 
@@ -32,14 +33,9 @@ class Agent:
         head: Head = Argmax(),  # noqa: B008 (frozen)
         task: Task | None = None,
     ) -> None:
-        if isinstance(learner, type) or not isinstance(learner, Learner):
-            raise TypeError(
-                f"a learner is an object with start, values and update methods, not {learner!r}"
-            )
-        if isinstance(head, type) or not isinstance(head, Head):
-            raise TypeError(f"a head is an object with a probabilities method, not {head!r}")
+        has_methods("a learner", learner, "start", "values", "update")
+        check_head(head)
         check_parameters(learner)
-        check_parameters(head)
         self.learner, self.head, self.task = learner, head, task
         self._learning: Learning | None = None
 
@@ -78,4 +74,4 @@ class Agent:
         return self._learning
 
     def __repr__(self) -> str:
-        return f"Agent({self.learner!r}, {self.head!r})"
+        return f"Agent({describe(self.learner)}, {describe(self.head)})"

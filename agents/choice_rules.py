@@ -8,9 +8,9 @@ from typing import ClassVar, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hiddenrule_env.checks import Array
+from hiddenrule_env.checks import Array, has_methods
 
-from .parameters import Checked, Value, parameter
+from .parameters import Checked, Value, check_parameters, parameter
 
 
 @runtime_checkable
@@ -121,6 +121,11 @@ HEADS: dict[str, type[ChoiceRule]] = {
 }
 
 
+def check_head(head: object) -> None:
+    has_methods("a head, such as Softmax(tau=0.1),", head, "probabilities")
+    check_parameters(head)
+
+
 def policy(head: Head, values: Array) -> Array:
     """The probabilities of an agent with this head."""
     probabilities = head.probabilities(_head_input(head, values))
@@ -142,6 +147,12 @@ def log_probabilities(head: Head, values: Array) -> Array:
     if hasattr(head, "log_probabilities"):
         return np.asarray(head.log_probabilities(values))
     return _log(head.probabilities(values))
+
+
+def check_logs(head: Head, logs: Array, probabilities: Array) -> None:
+    if not np.allclose(np.exp(np.minimum(logs, 1)), probabilities, atol=1e-6):
+        name = type(head).__name__
+        raise ValueError(f"{name}.log_probabilities must be the logarithm of its probabilities")
 
 
 def _head_input(head: Head, values: Array) -> Array:

@@ -26,6 +26,8 @@ def atomically(path: str | Path, *, overwrite: bool = False) -> Iterator[Path]:
         if new.is_dir() and path.is_dir():  # a folder cannot be replaced in one step
             os.replace(path, old)
         os.replace(new, path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         if old.exists() and not path.exists():
             os.replace(old, path)

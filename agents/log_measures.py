@@ -25,6 +25,10 @@ def measures_by_subject(data: Log | Source, **reading: Any) -> dict[str, Measure
             f"{len(log.answers) - 1}, in every row. If it has another name or other codes, "
             "map them: --column rule=NAME, --recode rule:OLD=NEW"
         )
+    if log.missed.all():
+        raise ValueError("the log has no choices: every action is blank")
+    log = log.take(np.flatnonzero(~log.missed.all(1)))  # an episode with no answer says nothing
+    assert log.rules is not None
     # A trial that is absent from the file keeps the rule of the last one that is there.
     last_recorded = np.maximum.accumulate(log.recorded * np.arange(log.rules.shape[1]), axis=1)
     rules = np.take_along_axis(log.rules, last_recorded, axis=1)

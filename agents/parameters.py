@@ -64,6 +64,8 @@ def parameters_of(model: Any) -> dict[str, Parameter]:
 
 
 def check_parameters(model: object) -> None:
+    if any(isinstance(value, dataclasses.Field) for value in vars(type(model)).values()):
+        raise TypeError(f"{type(model).__name__} uses parameter(), so it needs @dataclass")
     for name, declared in parameters_of(model).items():
         declared.check(name, getattr(model, name))
 

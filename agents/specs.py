@@ -30,6 +30,7 @@ class Part:
     name: str
     make: Callable[..., Any]
     settings: dict[str, Any] = field(default_factory=dict)
+    is_imported: bool = False  # a user's `module:Class`
 
     def build(self) -> Any:
         return self.make(**self.settings)
@@ -89,7 +90,7 @@ def parse_part(text: str, built_in: Mapping[str, Callable[..., Any]], kind: str)
             f"unknown {kind} {text!r}: write NAME or NAME:key=value,... where NAME is "
             + ", ".join([*built_in, "or your own module:Class"])
         )
-    return Part(name, make, _settings(name, make, match["settings"]))
+    return Part(name, make, _settings(name, make, match["settings"]), key not in built_in)
 
 
 def _settings(name: str, make: Callable[..., Any], text: str | None) -> dict[str, Any]:

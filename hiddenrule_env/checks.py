@@ -37,9 +37,26 @@ def one_of(name: str, value: object, allowed: Collection[str | None]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(str, allowed))}, not {value!r}")
 
 
+def has_methods(kind: str, thing: object, *methods: str) -> None:
+    """The check behind each of our protocols."""
+    needs = f"{kind} must be an object with {', '.join(f'{name}()' for name in methods)}"
+    if isinstance(thing, type):
+        raise TypeError(f"{needs}, but {thing.__name__} is a class: call it")
+    if missing := [name for name in methods if not callable(getattr(thing, name, None))]:
+        hint = ""
+        if hasattr(thing, "predict"):
+            hint = ". Wrap an SB3 model as SB3Policy(model)"
+        elif hasattr(thing, "update") and hasattr(thing, "start") and "act" in missing:
+            hint = ". Give a learner a head: Agent(learner, head)"
+        raise TypeError(f"{needs}, but {type(thing).__name__} has no {', '.join(missing)}{hint}")
+
+
 def categories(name: str, values: object, shape: tuple[int, ...]) -> Array:
     """Actions or labels: integers from 0 to 3, in the given shape."""
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} must be one array {shape}, not a ragged sequence") from None
     if array.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
     if array.dtype.kind not in "iu":

@@ -41,14 +41,14 @@ class Encoder:
     @classmethod
     def of_space(cls, space: gym.Space[Any]) -> Encoder:
         """The encoder whose observations have this space. Only points have a negative bound."""
-        if isinstance(space, gym.spaces.Box) and len(space.shape) == 1:
+        if isinstance(space, gym.spaces.Box) and len(space.shape) == 1 and space.is_bounded():
             history = max(int((space.low < 0).sum()) // 2 - 1, 0)
             encoder = cls(history, max((space.shape[0] - cls(history).size) // ACTIONS, 0))
             if np.array_equal(encoder.space(1.0).low < 0, space.low < 0):
                 return encoder
         raise ValueError(
-            f"the observation space {space} is not that of HiddenRule-v0, "
-            "bare or under the Feedback and RevealLabel wrappers"
+            f"this {type(space).__name__} of shape {space.shape} is not the observation space of "
+            "HiddenRule-v0, bare or under only the Feedback and RevealLabel wrappers"
         )
 
     @property

@@ -101,7 +101,9 @@ class Blocks:
 
 
 BUILT_IN = (Hazard, Every, At, RandomTimes, Blocks)
-FORMS = "hazard:0.02, every:50, random:4, random:4,margin=10, blocks:20-60, at:30,90 or never"
+_EXAMPLES = ("hazard:0.02", "every:50", "random:4,margin=20", "blocks:20-60", "at:30,90", "never")
+KINDS = {example.partition(":")[0] for example in _EXAMPLES}
+FORMS = " or ".join(_EXAMPLES)
 
 
 def parse_schedule(schedule: object, horizon: int) -> Schedule:
@@ -183,6 +185,17 @@ class SwitchLaw:
             )
         masked: Array = chance * possible
         return masked
+
+    def try_out(self) -> None:
+        """Ask a user's schedule about a few trials and counters at once."""
+        trials = np.linspace(1, self.horizon, 50, dtype=np.int64)[:, None]
+        highest = self.counters - 1 if self.counts else self.horizon
+        chances = self.probability(trials, np.linspace(0, highest, 7, dtype=np.int64))
+        if self.counts is None and np.ptp(chances, axis=1).any():
+            raise ValueError(
+                f"{type(self.schedule).__name__} reads `counter`, so say what that counts: "
+                'give the class `counts = "age"` or `counts = "switches"`'
+            )
 
     def after_stay(self, counter: Array, trials: int | Array = 1) -> Array:
         """The counter after some trials without a switch."""

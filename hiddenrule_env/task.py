@@ -9,7 +9,7 @@ import numpy as np
 
 from . import schedules
 from .checks import number, whole_number
-from .rules import Rules, check_rules
+from .rules import OCTANT_POINTS, Rules, check_rules, rule_answers
 from .sampler import Episodes, sample
 from .schedules import Schedule, SwitchLaw, parse_schedule
 
@@ -59,7 +59,11 @@ class Task:
             )
         if self.bound > float(_FLOAT32.max):
             raise ValueError(f"m + 10s must fit in float32 (3.4e38), not {self.bound:g}")
-        self.law.probability(1, 0)  # a faulty schedule of the user's fails here, not mid-run
+        # The user's own code fails here, not mid-run.
+        if not isinstance(self.schedule, str):
+            self.law.try_out()
+        if not isinstance(self.rules, str):
+            rule_answers(np.tile(OCTANT_POINTS * np.float32(self.m / 2), (3, 1, 1)), self.rules)
 
     @property
     def bound(self) -> float:
@@ -96,4 +100,10 @@ def describe(thing: object) -> str:
     text = repr(thing)
     if " at 0x" not in text:
         return text
-    return str(getattr(thing, "__qualname__", type(thing).__qualname__))
+    if name := getattr(thing, "__qualname__", None):
+        return str(name)
+    attributes = getattr(thing, "__dict__", {}).items()
+    plain = (
+        f"{key}={value!r}" for key, value in attributes if isinstance(value, int | float | str)
+    )
+    return f"{type(thing).__name__}({', '.join(plain)})"

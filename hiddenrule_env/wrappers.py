@@ -66,13 +66,16 @@ class _Wrapper(gym.Wrapper[Array, Any, Array, Any], gym.utils.RecordConstructorA
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         inner, info = self.env.reset(seed=seed, options=options)
-        self._memory = self.encoder.blank()
+        self._memory, self._ended = self.encoder.blank(), False
         return self._extension.observe(self._memory, inner), info
 
     def step(self, action: Any) -> tuple[Array, Any, bool, bool, dict[str, Any]]:
         inner, reward, terminated, truncated, info = self.env.step(action)
         label = _last_target(self.env.unwrapped) if self.encoder.labels else None
         self.encoder.tell(self._memory, int(action), float(reward), label)
+        if self._ended:  # a wrapper below has reset the env
+            self._memory[:] = 0
+        self._ended = terminated or truncated
         return self._extension.observe(self._memory, inner), reward, terminated, truncated, info
 
 

@@ -29,6 +29,11 @@ class Chatty(Follow):
         print("starting")
 
 
+class Loaded(Follow):
+    def __init__(self, path):
+        self.rule = int(Path(path).read_text())
+
+
 class Raises(Follow):
     def act(self, points):
         return 1 / 0

@@ -118,7 +118,7 @@ def test_bad_arguments_are_refused_quickly():
     for keywords in ({"episodes": 10**11}, {"episodes": 0}, {"seed": -1}, {"feedback": "some"}):
         with pytest.raises(ValueError, match=next(iter(keywords))):
             evaluate(Spy(), **keywords)
-    with pytest.raises(TypeError, match="reset, act and learn"):
+    with pytest.raises(TypeError, match="str has no reset, act, learn"):
         evaluate("bayes")
 
 
@@ -158,7 +158,7 @@ def test_specs():
         ("fixed:rule=1.5", "whole number"),
         ("no_such_module:Policy", "no_such_module"),
         ("math:pi", "class"),
-        ("builtins:object", "start, values and update"),
+        ("builtins:object", "object has no start, values, update"),
     ],
 )
 def test_bad_specs_are_named(spec, message):

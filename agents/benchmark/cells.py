@@ -1,9 +1,9 @@
 """Cells: the units of work. Each depends on its own settings alone, and gives plain JSON."""
 
-import traceback
+import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,9 @@ import numpy as np
 from hiddenrule_env import Task, ceiling, evaluate
 from hiddenrule_env.rules import best_share, rule_answers
 from hiddenrule_env.sampler import batches
+from hiddenrule_env.seeds import Purpose, generator
 
+from ..errors import one_line
 from .entrants import Member, Training, UsersCode
 
 MOST_BINS = 2000
@@ -40,15 +42,16 @@ class Cell:
         if isinstance(member, Training | UsersCode):
             member = member.build(self.task, self.feedback)
         trials = self.episodes * self.task.horizon
-        result = evaluate(
-            member,
-            self.task,
-            self.episodes,
-            self.seed,
-            self.feedback,
-            measures=self.measures,
-            progress=lambda played: progress(played / trials),
-        )
+        with _steady_torch(self.seed):
+            result = evaluate(
+                member,
+                self.task,
+                self.episodes,
+                self.seed,
+                self.feedback,
+                measures=self.measures,
+                progress=lambda played: progress(played / trials),
+            )
         # Sums over runs of episodes serve the paired bootstrap, and stay small for any count.
         correct = np.rint(result.episode_accuracy * self.task.horizon).astype(np.int64)
         cell = {
@@ -83,12 +86,13 @@ def bin_edges(episodes: int) -> np.typing.NDArray[np.int64]:
 
 
 def failure(error: BaseException) -> Json:
-    """The error in a line, with the last place in the user's own code that it passed."""
-    ours = (Path(__file__).parents[1], Path(evaluate.__code__.co_filename).parents[1])
-    places = [
-        f" ({path.name}, line {frame.lineno})"
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not any(map((path := Path(frame.filename)).is_relative_to, ours))
-        and "site-packages" not in path.parts
-    ]
-    return {"error": f"{type(error).__name__}: {error}{''.join(places[-1:])}"}
+    return {"error": f"{type(error).__name__}: {one_line(error)}"}
+
+
+def _steady_torch(seed: int) -> AbstractContextManager[None]:
+    """So that a user's network, which may draw from torch's global generator, repeats."""
+    if "torch" not in sys.modules:
+        return nullcontext()
+    from ..recurrent.runtime import find_device, seeded
+
+    return seeded(generator(seed, Purpose.POLICY), find_device("cpu"))

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from hiddenrule_env import Policy, Task
 from hiddenrule_env.checks import one_of, whole_number
+from hiddenrule_env.evaluation.policy import check_policy
 
 from ..agent import Agent
 from ..choice_rules import HEADS, Head
 from ..specs import make_agent, parse_part, parse_spec, split_spec
 from ..training import KINDS, train
+from .fingerprints import fingerprint
 from .names import Given, trained_folder
 
 DEFAULT_AGENTS = (
@@ -47,7 +49,8 @@ class UsersCode:
     """A spec that names a user's class. It is built in its cell, so that it may fail alone."""
 
     spec: str
-    classes: tuple[object, ...]  # so that a change to them is noticed
+    content: object  # so that a change to the class, or to weights that it loads, is noticed
+    has_head: bool
 
     def build(self, task: Task, feedback: str) -> Policy:
         return make_agent(self.spec, task)
@@ -63,7 +66,7 @@ class Entrant:
     name: str
     members: list[Member]
     training_seeds: list[int | None]  # of each member, where known
-    learner: str | None  # as written, where the agent was given as one spec
+    learner: str | None  # as written, for an agent that is a learner with a head
     head: str | None
 
 
@@ -77,17 +80,24 @@ def enter(name: str, given: Sequence[Given], seed: int, train_seeds: int) -> Ent
             members.append(member)
             own_seed = member.seed if isinstance(member, Training) else None
             training_seeds.append(trained.settings.get("seed") if trained else own_seed)
-    is_spec = len(given) == 1 and isinstance(given[0], str)
-    learner, head = split_spec(str(given[0])) if is_spec else (None, None)
-    return Entrant(name, members, training_seeds, learner, learner and (head or "argmax"))
+    specs = [split_spec(one) for one in given if isinstance(one, str)]
+    heads = {head or "argmax" for _, head in specs}
+    if len(specs) < len(given) or len(heads) != 1 or not all(map(_has_head, members)):
+        return Entrant(name, members, training_seeds, None, None)
+    (head,) = heads
+    learner = name.removesuffix(f"+{head}") if specs[1:] else specs[0][0]
+    return Entrant(name, members, training_seeds, learner, head)
+
+
+def _has_head(member: Member) -> bool:
+    return (
+        member.has_head if isinstance(member, UsersCode) else isinstance(member, Agent | Training)
+    )
 
 
 def _members(given: Given, seeds: range) -> list[Member]:
     if not isinstance(given, str | Path):
-        if isinstance(given, type) or not isinstance(given, Policy):
-            raise TypeError(
-                f"an agent is a spec, or an object with reset, act and learn: {given!r}"
-            )
+        check_policy(given)
         return [given]
 
     learner, head = split_spec(given)
@@ -99,6 +109,11 @@ def _members(given: Given, seeds: range) -> list[Member]:
         chooser = parse_part(head or "argmax", HEADS, "head").build()
         return [Training(match[1], steps, seed, chooser) for seed in seeds]
 
-    parts = [part for part in parse_spec(given) if part]
-    classes = tuple(p.make for p in parts if ":" in p.name and not isinstance(p.make, partial))
-    return [UsersCode(str(given), classes) if classes else make_agent(given)]
+    classes = [part.make for part in parse_spec(given) if part and part.is_imported]
+    if not classes:
+        return [make_agent(given)]
+    with suppress(Exception, SystemExit):  # a failure is reported by its cell
+        made = make_agent(given)
+        if (content := fingerprint(made)) == fingerprint(made):
+            return [UsersCode(str(given), content, isinstance(made, Agent))]
+    return [UsersCode(str(given), classes, has_head=False)]

@@ -1,5 +1,6 @@
 """95% intervals: over episodes, and over training seeds where an agent has several."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from statistics import NormalDist
@@ -46,9 +47,14 @@ def middle(resampled: Array) -> tuple[float, float] | tuple[None, None]:
     return float(low), float(high)
 
 
-def over_seeds(accuracies: Sequence[float]) -> tuple[float, float]:
-    n, mean = len(accuracies), float(np.mean(accuracies))
-    margin = _student(n) * float(np.std(accuracies, ddof=1)) / n**0.5
+def over_seeds(seeds: Sequence[Sequence[float]]) -> tuple[float, float]:
+    """From each seed's accuracy and the ends of its own interval.
+
+    All seeds met the same episodes, so their spread leaves out the luck of those; it is added.
+    """
+    accuracies, lows, highs = np.array(seeds).T
+    n, mean = len(seeds), float(accuracies.mean())
+    margin = math.hypot(_student(n) * accuracies.std(ddof=1) / n**0.5, (highs - lows).mean() / 2)
     return max(mean - margin, 0.0), min(mean + margin, 1.0)
 
 

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 from hiddenrule_env import Policy
 from hiddenrule_env.task import describe
@@ -18,16 +19,17 @@ Given = str | Path | Policy
 Agents = Mapping[str, Given | Sequence[Given]] | Iterable[Given]
 
 _NAMED = re.compile(r"([^:=/]+)=(.+)")
+_ZIPS = re.compile(r"sb3:(.+?)(:\w+=.*)?")
 
 
 def by_name(agents: Agents) -> dict[str, list[Given]]:
     """The agents under their names, with patterns of folders expanded."""
-    if isinstance(agents, str | Path | Policy):
+    if isinstance(agents, str) or not isinstance(agents, Iterable):
         agents = [agents]
     named: dict[str, list[Given]] = defaultdict(list)
     if isinstance(agents, Mapping):
         for name, given in agents.items():
-            for one in [given] if isinstance(given, str | Path | Policy) else given:
+            for one in cast(Sequence[Given], given if isinstance(given, list | tuple) else [given]):
                 named[str(name)] += _expand(one)
     else:
         for name, one in _with_names(agents):
@@ -90,7 +92,10 @@ def _expand(given: Given) -> list[Given]:
     if not isinstance(given, str) or "*" not in given:
         return [given]
     pattern, head = split_spec(given)
-    folders = sorted(path for path in glob.glob(pattern) if Path(path).is_dir())
-    if not folders:
-        raise ValueError(f"no folder matches {pattern!r}")
-    return [folder if head is None else f"{folder}+{head}" for folder in folders]
+    if zips := _ZIPS.fullmatch(pattern):
+        found = [f"sb3:{path}{zips[2] or ''}" for path in glob.glob(zips[1])]
+    else:
+        found = [path for path in glob.glob(pattern) if Path(path).is_dir()]
+    if not found:
+        raise ValueError(f"no {'file' if zips else 'folder'} matches {pattern!r}")
+    return [learner if head is None else f"{learner}+{head}" for learner in sorted(found)]

@@ -15,6 +15,7 @@ from concurrent.futures import (
     ThreadPoolExecutor,
     as_completed,
 )
+from contextlib import suppress
 
 import cloudpickle
 
@@ -25,11 +26,13 @@ Finished = Generator[tuple[str, Json], None, None]
 
 def run_here(cells: Mapping[str, Cell], progress: Progress) -> Finished:
     for key, cell in cells.items():
+        with suppress(Exception):  # play a copy where one can be made, as a worker would
+            cell = pickle.loads(cloudpickle.dumps(cell))
         yield key, cell.run(progress)
 
 
 def run_in_processes(cells: Mapping[str, Cell], workers: int) -> Finished:
-    left = dict(cells)
+    left, others = dict(cells), set(multiprocessing.active_children())
     try:
         for key, result in _run_on(_processes(workers), _run_pickled, cells):
             del left[key]
@@ -38,6 +41,9 @@ def run_in_processes(cells: Mapping[str, Cell], workers: int) -> Finished:
         # A policy took its process down, and the pool with it. A process for each cell that is
         # left shows which one it was.
         yield from _run_on(ThreadPoolExecutor(workers), _run_alone, left)
+    finally:  # after an error or Ctrl-C, do not wait for the cells that are under way
+        for process in set(multiprocessing.active_children()) - others:
+            process.terminate()
 
 
 def run_on_cluster(cells: Mapping[str, Cell], address: str) -> Finished:

@@ -55,7 +55,8 @@ _UNFINISHED = {"error": "it has not finished"}
 class Results:
     """What `benchmark` found. docs/benchmark.md lists the fields of a row."""
 
-    def __init__(self, plan: Json, cells: dict[str, Json]) -> None:
+    def __init__(self, plan: Json, cells: dict[str, Json], reused: int = 0) -> None:
+        self.reused = reused  # cells that an earlier run had finished
         self._plan, self._cells = plan, cells
         self._agents = {agent["name"]: agent for agent in plan["agents"]}
         self._accuracies: dict[tuple[str | None, str], _Estimate] = {}
@@ -169,8 +170,8 @@ class Results:
 
         cells, ceilings = self._cells_of(name, task), self._ceilings(task)
         if not row["error"]:
-            seeds = [cell["accuracy"] for cell in cells]
-            row["ci_low"], row["ci_high"] = over_seeds(seeds) if seeds[1:] else cells[0]["interval"]
+            each = [(cell["accuracy"], *cell["interval"]) for cell in cells]
+            row["ci_low"], row["ci_high"] = over_seeds(each) if each[1:] else cells[0]["interval"]
         row["no_feedback"] = ceilings.get("no_feedback")
         row["bayes"] = self._accuracy(None, task).stated()[0]
         bounds = ceilings.get("optimum", [None] * 3)

@@ -93,7 +93,7 @@ def benchmark(
             done[key], within_cell = result, 0.0
             advance(0)
 
-    results = Results(plan, done)
+    results = Results(plan, done, reused=len(cells) - len(left))
     if folder:
         folder.save_results(results)
     for message in results.failures:

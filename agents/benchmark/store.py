@@ -1,6 +1,7 @@
 """A results folder. docs/benchmark.md describes its files."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from ..files import atomically, check_free, to_json
@@ -22,7 +23,10 @@ class Folder:
         """Makes this the folder of a run, and gives the cells of it that are already finished."""
         finished: dict[str, Json] = {}
         if overwrite:
-            outputs = (self.path / name for name in _OUTPUTS)
+            outputs = [self.path / name for name in _OUTPUTS]
+            theirs = [file.name for file in (self._plan_file, *outputs) if file.exists()]
+            if theirs and not (self.path / "cells").is_dir():
+                raise ValueError(f"{self.path} is not a results folder, so its {theirs[0]} stays")
             for file in (*outputs, *self.path.glob(f"cells/{'[0-9a-f]' * 20}.json")):
                 file.unlink(missing_ok=True)
         elif self._plan_file.exists():
@@ -35,6 +39,7 @@ class Folder:
         else:
             check_free(self.path)
         self._write(self._plan_file, json.dumps(plan, indent=1))
+        (self.path / "cells").mkdir(exist_ok=True)
         return finished
 
     def read(self) -> tuple[Json, dict[str, Json]]:
@@ -51,10 +56,10 @@ class Folder:
             raise ValueError(f"{self.path} has format {version}; this release reads {FORMAT}")
         cells = {}
         for key in keys:
-            try:
-                cells[key] = json.loads(self._cell_file(key).read_bytes())
-            except (FileNotFoundError, ValueError):
-                continue
+            with suppress(FileNotFoundError, ValueError, TypeError):
+                cell = json.loads(self._cell_file(key).read_bytes())
+                if "correct" in cell or "optimum" in cell:
+                    cells[key] = cell
         return plan, cells
 
     def save_cell(self, key: str, cell: Json) -> None:

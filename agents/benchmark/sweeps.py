@@ -24,6 +24,13 @@ class SweepPoint(NamedTuple):
         return f"{self.agent} @ {self.parameter}={self.value}"
 
 
+def parse_sweeps(texts: Iterable[str]) -> dict[str, list[float]]:
+    sweeps: dict[str, list[float]] = {}
+    for parameter, values in map(parse_sweep, texts):
+        sweeps.setdefault(parameter, []).extend(values)
+    return sweeps
+
+
 def parse_sweep(text: str) -> tuple[str, list[float]]:
     """`tau=0.1,0.2,0.5`, `alpha=0.1:0.9:5` (from, to, count) or `tau=0.01:1:9:log`."""
     parameter, _, values = text.partition("=")

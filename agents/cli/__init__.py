@@ -5,6 +5,7 @@ Commands import the library inside their functions, so that `--help` answers at 
 
 import io
 import sys
+from contextlib import nullcontext
 
 import typer
 
@@ -12,7 +13,7 @@ from .benchmark import benchmark
 from .ceiling import ceiling
 from .fit import fit
 from .measures import measures
-from .output import as_text
+from .output import as_text, only_json
 from .play import play
 from .recover import recover
 from .simulate import simulate
@@ -39,7 +40,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name need not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        with only_json() if "--json" in sys.argv and "--help" not in sys.argv else nullcontext():
+            app()
     except (ValueError, TypeError, OSError) as error:
-        print(f"error: {as_text(' '.join(str(error).split()))}", file=sys.stderr)
+        from ..errors import one_line
+
+        print(f"error: {as_text(one_line(error))}", file=sys.stderr)
         sys.exit(1)

@@ -1,8 +1,8 @@
 """`hiddenrule benchmark`."""
 
-import sys
 import warnings
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -56,16 +56,11 @@ def benchmark(
 ) -> None:
     """Rank agents beside the best that is possible."""
     from .. import benchmark as library
-    from ..benchmark.sweeps import parse_sweep
+    from ..benchmark.sweeps import parse_sweeps
 
     if suite and task != type(task)():
         raise ValueError(f"--suite has its own tasks, so it takes no task options ({task})")
-    # A policy's own prints must not end up in the JSON.
-    with (
-        progress_share("benchmark") as progress,
-        redirect_stdout(sys.stderr),
-        warnings.catch_warnings(),
-    ):
+    with progress_share("benchmark") as progress, warnings.catch_warnings(), _resumable(out):
         warnings.simplefilter("ignore", library.AgentFailed)
         results = library.benchmark(
             agent or library.DEFAULT_AGENTS,
@@ -74,7 +69,7 @@ def benchmark(
             seed=seed,
             feedback=feedback,
             versus=versus,
-            sweep=dict(map(parse_sweep, sweep or ())),
+            sweep=parse_sweeps(sweep or ()),
             train_seeds=train_seeds,
             measures=measures,
             out=out,
@@ -91,11 +86,22 @@ def benchmark(
         for name in results.tasks if measures else ():
             _print_measures(results, name)
     if out:
-        console(stderr=True).print(f"Saved the results, and the report {out / 'report.html'}")
+        reused = f" ({results.reused:,} cells were there already)" if results.reused else ""
+        console(stderr=True).print(f"Saved the results{reused}. Open {out / 'report.html'}")
     for failure in results.failures:
         console(stderr=True).print(f"error: {failure}")
     if results.failures:
         raise Exit(1)
+
+
+@contextmanager
+def _resumable(out: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, OSError):
+        if out and (out / "cells").exists():
+            console(stderr=True).print(f"Stopped. The same command resumes from {out}.")
+        raise
 
 
 def _print_task(results: "Results") -> None:

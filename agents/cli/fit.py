@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from .fit_output import print_fits, print_frame, print_notes
 from .options import Json, Overwrite, rule_set
-from .output import print_json, progress_share
+from .output import console, print_json, progress_share
 from .reading import Column, File, Recode, Sheet, reading
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ Starts = Annotated[
 
 def fit(
     file: File,
+    more: Annotated[list[str] | None, Argument(hidden=True)] = None,  # as in `--agent A B`
     formula: Annotated[str | None, _on_table("As in 'choice ~ left | right'.")] = None,
     rule: Annotated[
         list[str] | None,
@@ -73,6 +74,8 @@ def fit(
     """Fit choice rules to a table of values, or agents to a trial log."""
     if bool(formula) == bool(agent):
         raise ValueError("give either --formula, for a table of values, or --agent, for a log")
+    if more and not (rule or agent):
+        raise ValueError(f"fit takes one file, and {more[0]!r} follows no --rule or --agent")
     for_log = {"pooled": pooled, "rules": rules, "feedback": feedback, "actions": actions}
     for_table = {"rule": rule, "by": by, "discount": discount, "count-from": count_from is not None}
     for name, given in (for_log if formula else for_table).items():
@@ -83,11 +86,11 @@ def fit(
     keywords = reading(column, recode, sheet)
     if formula:
         keywords |= {"discount": discount, "by": by, "count_from": count_from}
-        models = _fit_rules(file, formula, rule or ["softmax"], keywords)
+        models = _fit_rules(file, formula, [*(rule or ["softmax"]), *(more or [])], keywords)
     else:
         keywords |= {"feedback": feedback, "actions": actions and actions.split(",")}
         keywords["rules"] = rule_set(rules)
-        models = _fit_agents(file, agent or [], pooled, starts, keywords)
+        models = _fit_agents(file, [*(agent or []), *(more or [])], pooled, starts, keywords)
     _print(models, json)
     _write(models, out, trials, overwrite)
 
@@ -136,7 +139,7 @@ def _fit_agents(
 def _print(models: "Sequence[Total]", json: bool) -> None:
     from ..fitting import compare
 
-    print_notes(models[0].notes, stderr=json)
+    print_notes(dict.fromkeys(note for model in models for note in model.notes), stderr=json)
     if json:
         print_json(row for model in models for row in model.rows())
         return
@@ -160,6 +163,8 @@ def _write(
     if out:
         rows = (row for model in models for row in model.rows())
         write_table(flat_table(rows), out, overwrite=overwrite)
+        console(stderr=True).print(f"Wrote the estimates to {out}")
     if trials:
         tables = [model.trials() for model in models]
         write_table(pd.concat(tables), trials, overwrite=overwrite)
+        console(stderr=True).print(f"Wrote the trials to {trials}")

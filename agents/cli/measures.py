@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from .fit_output import print_notes
 from .options import Json, rule_set
-from .output import console, print_json, print_table
+from .output import print_json, print_table
 from .reading import Column, File, Recode, Sheet, reading
 
 if TYPE_CHECKING:
@@ -46,8 +47,9 @@ def measures(
 
     log = read_log(file, rules=rule_set(rules), feedback=feedback, **reading(column, recode, sheet))
     by_subject = measures_by_subject(log)
-    for note in log.notes:
-        console(stderr=True).print(note)
+    silent = [repr(name) for name in dict.fromkeys(log.subjects) if name not in by_subject]
+    left_out = [f"left out, with no choices: {', '.join(silent)}"] if silent else []
+    print_notes([*log.notes, *left_out], stderr=True)
     everyone = pool(by_subject)
     if json:
         rows = [(None, everyone)] if pooled else list(by_subject.items())

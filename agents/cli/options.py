@@ -62,12 +62,12 @@ def task_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _task(keywords: dict[str, Any]) -> "Task":
-    from hiddenrule_env import Task
+    from hiddenrule_env import Task, schedules
 
     from ..specs import parse_part
 
     kind, _, rest = keywords.get("schedule", "").partition(":")
-    if rest[:1].isalpha() and kind not in ("hazard", "every", "random", "blocks", "at"):
+    if rest[:1].isalpha() and kind not in schedules.KINDS:
         keywords["schedule"] = parse_part(keywords["schedule"], {}, "schedule").build()
     return Task(**keywords | {"rules": rule_set(keywords.get("rules"))})
 

@@ -3,14 +3,17 @@
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, TextIO
 
 from ..files import to_json
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.progress import Progress
+
+_json_stream: ContextVar[TextIO] = ContextVar("json_stream")
 
 
 def console(*, stderr: bool = False) -> "Console":
@@ -78,5 +81,16 @@ def print_table(
     console().print(table)
 
 
+@contextmanager
+def only_json() -> Iterator[None]:
+    """All other printing, such as that of a user's own code, goes to standard error."""
+    token = _json_stream.set(sys.stdout)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _json_stream.reset(token)
+
+
 def print_json(rows: Iterable[Mapping[str, Any]]) -> None:
-    print(to_json(list(rows)))
+    print(to_json(list(rows)), file=_json_stream.get(sys.stdout))

@@ -1,20 +1,20 @@
 """`hiddenrule play`."""
 
 import secrets
-import signal
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 from .options import Feedback, task_options
 from .output import console, print_table
+from .signals import stoppable, uninterrupted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _ANSWERS, _QUIT = ("0", "1", "2", "3"), "q"
 _PROMPT = "Which category is the point @ in? The rule may change at any time.\n0-3, or q to stop: "
-_STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 @task_options
@@ -55,9 +54,9 @@ def play(
     sitting = Sitting(task, seed, feedback, show_rules=not hide_rules)
     _check_path(out)
 
-    with _on_stop_signals(signal.SIG_IGN):  # nothing may cut the saving short
+    with uninterrupted():
         try:
-            with suppress(KeyboardInterrupt, EOFError), _on_stop_signals(_stop):
+            with suppress(KeyboardInterrupt, EOFError), stoppable():
                 _ask(sitting)
         finally:
             if sitting.actions:
@@ -90,22 +89,6 @@ def _key_presses() -> Iterator[str]:
     while pressed := typer.getchar():
         if not pressed.startswith("\x1b"):  # the codes of keys such as Delete hold digits
             yield from pressed
-
-
-def _stop(*_: object) -> None:
-    for number in _STOP_SIGNALS:  # a terminal that closes sends several
-        signal.signal(number, signal.SIG_IGN)
-    raise KeyboardInterrupt
-
-
-@contextmanager
-def _on_stop_signals(handler: Any) -> Iterator[None]:
-    before = {number: signal.signal(number, handler) for number in _STOP_SIGNALS}
-    try:
-        yield
-    finally:
-        for number, old in before.items():
-            signal.signal(number, old)
 
 
 def _check_path(out: Path) -> None:

@@ -1,5 +1,6 @@
 """`hiddenrule train`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,6 +8,7 @@ from typer import Argument, Exit, Option
 
 from .options import Feedback, Json, Overwrite, Seed, task_options
 from .output import console, print_json, print_table, progress_bar
+from .signals import stoppable, uninterrupted
 
 if TYPE_CHECKING:
     from hiddenrule_env import Task
@@ -58,9 +60,10 @@ def train(
         if bar.disable:  # a log file gets lines instead
             console(stderr=True).print(f"{trained.steps:,} steps: {text}")
 
-    try:
-        with bar:
-            trained = training.train(
+    finished = False
+    with uninterrupted():
+        with suppress(KeyboardInterrupt), stoppable(), bar:
+            training.train(
                 kind,
                 task,
                 feedback=feedback,
@@ -70,13 +73,14 @@ def train(
                 device=device,
                 progress=show,
             )
-        trained.save(out, overwrite)
-    except KeyboardInterrupt:
-        if latest and latest.steps:
-            latest.save(out, overwrite)
-            console(stderr=True).print(f"Stopped. Saved {out} as it was at {latest.steps:,} steps.")
-        raise Exit(130) from None
-    _test(trained, task, out, seed, json)
+            finished = True
+        if latest is None or not latest.steps:
+            raise Exit(130)
+        latest.save(out, overwrite)
+    if not finished:
+        console(stderr=True).print(f"Stopped. Saved {out} as it was at {latest.steps:,} steps.")
+        raise Exit(130)
+    _test(latest, task, out, seed, json)
 
 
 def _test(trained: "Trained", task: "Task", out: Path, seed: int, json: bool) -> None:

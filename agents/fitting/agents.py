@@ -62,7 +62,7 @@ def fit_agent(
         groups.setdefault(POOLED if pooled else log.subjects[episode], []).append(int(episode))
     episodes = {name: np.array(group) for name, group in groups.items()}
 
-    likelihood = Likelihood(model, log)
+    likelihood = Likelihood(model.among(len(log.action_names)), log)
     optima = dict(zip(episodes, _optima(likelihood, list(episodes.values()), starts), strict=True))
     scores = likelihood.trials(_by_episode(log, optima, pooled))[2]
     fits = {
@@ -76,7 +76,7 @@ def fit_agent(
         )
         for name, group in episodes.items()
     }
-    notes = [*log.notes, *([] if pooled else left_out(log.subjects, fits))]
+    notes = [*log.notes, *model.notes, *([] if pooled else left_out(log.subjects, fits))]
     unseen = _held_out(likelihood, episodes, starts) if held_out else {}
     return AgentFit(model.name, None if pooled else "subject", fits, notes, unseen, likelihood)
 

@@ -119,6 +119,9 @@ def read_choices(
     expected = [columns.get(name, name) for name in required]
     frame = as_table(data, expected, [columns.get(n, n) for n in (person, "subject")], sheet)
     optional = ["subject"] if discount or "subject" in columns else []
+    known = set(map(code_of, (*frame.columns, *columns)))
+    if any("+" in name and code_of(name) not in known for name in parsed.options):
+        raise ValueError(f"in {formula!r}, separate the options with |, not +")
     table = select(frame, required, optional, columns, recode)
 
     chosen, coding = _response(table[parsed.response], parsed.labels, count_from)
@@ -127,6 +130,7 @@ def read_choices(
         discounted = _grouped(owners).cumcount().to_numpy() < discount
     else:
         discounted = np.arange(len(frame)) < discount
+        coding += "; with no subject column, all rows are one person's" if discount else ""
     return Choices(
         parsed,
         frame.index,

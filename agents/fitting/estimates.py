@@ -205,7 +205,7 @@ class Total(ABC):
 
 def left_out(names: Iterable[str], fits: Mapping[str, Fit]) -> list[str]:
     """A note on those who have no fit, if there are any."""
-    silent = ", ".join(name for name in dict.fromkeys(names) if name not in fits)
+    silent = ", ".join(repr(name) for name in dict.fromkeys(names) if name not in fits)
     return [f"left out, with no choices: {silent}"] if silent else []
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hiddenrule_env.checks import Array
 
-from ..choice_rules import log_policy, policy
+from ..choice_rules import check_logs, log_policy, policy
 from ..learners import Learning, Setting
 from ..logs import Log
 from .models import Model
@@ -66,9 +66,11 @@ class Likelihood:
         worth = self._all_values(values).transpose(2, 1, 0)
         each_row = np.repeat(np.arange(len(worth)), worth.shape[1])
         head, rows = self.model.head.at(_pick(values, each_row)), worth.reshape(len(each_row), -1)
-        chosen = log_policy(head, rows)[np.arange(len(rows)), self.log.actions.ravel()]
+        logs, probabilities = log_policy(head, rows.copy()), policy(head, rows.copy())
+        check_logs(head, logs, probabilities)
+        chosen = logs[np.arange(len(rows)), self.log.actions.ravel()]
         scores = np.where(self.log.missed, np.nan, chosen.reshape(worth.shape[:2]))
-        return worth, policy(head, rows).reshape(worth.shape), scores
+        return worth, probabilities.reshape(worth.shape), scores
 
     def _batches(self, episodes: Array) -> Iterator[Array]:
         """Lanes of similar length go together, so that little time is spent on padding."""

@@ -1,6 +1,7 @@
 """A learner and a head, with each parameter either fixed or free."""
 
 import dataclasses
+import inspect
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,10 +12,10 @@ from typing import Any, Self
 import numpy as np
 
 from hiddenrule_env import Policy
-from hiddenrule_env.checks import Array
+from hiddenrule_env.checks import ACTIONS, Array
 
 from ..agent import Agent
-from ..choice_rules import HEADS, Head, Softmax, policy
+from ..choice_rules import HEADS, Head, Softmax, policy, shares
 from ..learners import LEARNERS, Fixed, Learner
 from ..parameters import Parameter, parameters_of
 from ..specs import Part, parse_spec, split_spec
@@ -23,8 +24,6 @@ from .axes import Axis, axis_of
 AgentLike = str | Path | Agent | Learner
 FREE = "free"
 MOST_WHOLE_VALUES = 256
-# Values of three options in four rows, on which to try a head. Each row sums to 1.
-_SAMPLE = np.array([[0.31, 0.35, 0.34], [0.5, 0.3, 0.2], [0.2, 0.38, 0.42], [0.1, 0.6, 0.3]])
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,19 @@ class Component:
         return dataclasses.replace(self.instance, **own) if own else self.instance
 
 
+@dataclass(frozen=True)
 class HeadComponent(Component):
+    options: int = ACTIONS
+
+    def _sample(self, power: float = 1.0) -> Array:
+        """Rows of shares on which to try the head: one more than the options, to tell the axes.
+
+        A `power` changes them, but not their order.
+        """
+        tops = np.geomspace(1.1, 6, self.options + 1)
+        rows = [np.roll(np.linspace(1, top, self.options), i) for i, top in enumerate(tops)]
+        return shares(np.array(rows) ** power)
+
     def at(self, values: Mapping[str, Any]) -> Any:
         if self._wants_columns:
             values = {k: v[:, None] if np.ndim(v) else v for k, v in values.items()}
@@ -80,16 +91,17 @@ class HeadComponent(Component):
         axes = [axis_of(n, declared) for n, declared in self.free.items() if not declared.integer]
         if type(self.instance) in HEADS.values() or not axes:
             return False
-        rows = {a.name: a.value(a.typical(np.linspace(0.4, 0.7, len(_SAMPLE)))) for a in axes}
+        count = len(self._sample())
+        rows = {a.name: a.value(a.typical(np.linspace(0.4, 0.7, count))) for a in axes}
 
-        def probabilities(index: Any, values: Array) -> Array:
+        def probabilities(index: Any) -> Array:
             chosen = {name: row[index] for name, row in rows.items()}
-            return policy(dataclasses.replace(self.instance, **chosen), values)
+            return policy(dataclasses.replace(self.instance, **chosen), self._sample())
 
-        singly = np.array([probabilities(i, _SAMPLE)[i] for i in range(len(_SAMPLE))])
+        singly = np.array([probabilities(i)[i] for i in range(count)])
         for index in (np.s_[:], np.s_[:, None]):
             try:
-                together = probabilities(index, _SAMPLE)
+                together = probabilities(index)
             except (ValueError, TypeError):
                 continue
             if together.shape == singly.shape and np.allclose(together, singly):
@@ -102,11 +114,10 @@ class HeadComponent(Component):
     @property
     def is_stepwise(self) -> bool:
         """Whether, like argmax, it ignores small changes in the values."""
-        nudged = _SAMPLE + np.array([0.004, -0.001, -0.003])
         head = self.instance
         unset = {n: axis_of(n, d).start for n, d in self.free.items() if d.default is None}
         head = dataclasses.replace(head, **unset) if unset else head
-        return np.array_equal(policy(head, _SAMPLE), policy(head, nudged))
+        return np.array_equal(policy(head, self._sample()), policy(head, self._sample(1.05)))
 
 
 @dataclass(frozen=True)
@@ -144,6 +155,20 @@ class Model:
                 raise ValueError(f"{name} has no parameter {key!r}; it has: {known}")
         chooser = dataclasses.replace(HeadComponent.of(head, head_given), prefix=prefix)
         return cls(name, Component.of(learner, given), chooser)
+
+    def among(self, actions: int) -> Self:
+        """The model for a log with this many actions."""
+        return dataclasses.replace(self, head=dataclasses.replace(self.head, options=actions))
+
+    @property
+    def notes(self) -> list[str]:
+        """On numbers in a user's class that look like parameters, but are not declared as such."""
+        return [
+            f"{type(part).__name__}'s {name} is not fitted; to fit it, declare it with parameter()"
+            for part in (self.learner.instance, self.head.instance)
+            for name, argument in inspect.signature(type(part)).parameters.items()
+            if isinstance(argument.default, float) and name not in parameters_of(part)
+        ]
 
     @property
     def fixed(self) -> dict[str, float]:

@@ -20,6 +20,7 @@ def parameter_figure(recovery: Recovery) -> Figure:
     correlations = recovery.summary().set_index(["model", "parameter"])["correlation"].to_dict()
     width = max((rows["parameter"].nunique() for _, rows in models), default=1)
     figure = Figure((3.2 * width, 3.2 * max(len(models), 1)), layout="constrained")
+    figure.supxlabel("A triangle marks an estimate that lies beyond the edge.", fontsize=8)
     if not models:
         figure.text(0.5, 0.5, "no free parameters", ha="center")
     for row, (model, rows) in enumerate(models):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,10 +67,14 @@ class Recovery:
         check_free(folder, overwrite=overwrite)
         tables = {"parameters": self.parameters, "confusion": self.confusion.reset_index()}
         figures = {"parameters": parameter_figure(self), "confusion": confusion_figure(self)}
-        for name, table in tables.items():
-            write_table(table, folder / f"{name}.csv", overwrite=overwrite)
-            with atomically(folder / f"{name}.png", overwrite=overwrite) as scratch:
-                figures[name].savefig(scratch, dpi=130)
+        with ExitStack() as files:  # none is moved into place until all are written
+
+            def scratch(name: str) -> Path:
+                return files.enter_context(atomically(folder / name, overwrite=overwrite))
+
+            for name, table in tables.items():
+                write_table(table, scratch(f"{name}.csv"))
+                figures[name].savefig(scratch(f"{name}.png"), dpi=130)
 
 
 def recover(
@@ -94,6 +99,8 @@ def recover(
     """
     if isinstance(agents, str) or not agents:
         raise TypeError(f"agents must be a list of one or more agents, not {agents!r}")
+    if not isinstance(task, Task):
+        raise TypeError(f"recovery simulates a Task, not a {type(task).__name__}")
     models, ranges = [Model.of(agent) for agent in agents], ranges or {}
     names = [model.name for model in models]
     if len(set(names)) < len(names):
@@ -139,6 +146,8 @@ def _draw(
         else:
             axis = axis_of(name, declared)
             usual = sorted(axis.value(axis.typical(np.array([0.15, 0.85]))))
+            if declared.positive:
+                usual = [axis.start / 2, axis.start * 2]
             known = RANGES.get(name, usual)
             fits = declared.low <= known[0] and known[1] <= declared.high
             low, high = ranges.get(name, known if fits else usual)

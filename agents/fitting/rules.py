@@ -17,6 +17,9 @@ from ..choice_rules import (
     Head,
     RowError,
     Softmax,
+    check_head,
+    check_logs,
+    log_probabilities,
     require_probabilities,
 )
 from ..parameters import Parameter, parameters_of
@@ -83,8 +86,7 @@ class Rule:
             if isinstance(rule, str)
             else (rule, changed(rule))
         )
-        if isinstance(head, type) or not isinstance(head, Head):
-            raise TypeError(f"a rule is a name or an object with `probabilities`, not {rule!r}")
+        check_head(head)
         self.name = rule if isinstance(rule, str) else name_of(head)
         options = dict(options or {})
         for key in options:
@@ -124,6 +126,7 @@ class Rule:
             if not isinstance(head, ChoiceRule):
                 probabilities = np.asarray(head.probabilities(values))
                 require_probabilities(probabilities, f"{self.name} must return probabilities")
+                check_logs(head, log_probabilities(head, values), probabilities)
             terms = measures.log_terms(head, values, chosen)
         except RowError as error:
             raise in_users_terms(error, choices.rows[choices.scored]) from None

@@ -49,7 +49,11 @@ class Trial:
 
     def vote(self, weights: Array) -> Array:
         """The total weight of the rules that give each action: (rules, n) -> (actions, n)."""
-        actions, n = self.setting.actions, weights.shape[-1]
+        actions, n = self.setting.actions, self.answers.shape[1]
+        if weights.shape == (len(self.answers), 1):
+            weights = np.broadcast_to(weights, self.answers.shape)
+        elif weights.shape != self.answers.shape:
+            raise ValueError(f"vote takes (rules, n) = {self.answers.shape}, not {weights.shape}")
         cells = self.answers.astype(np.intp)
         cells *= n
         cells += np.arange(n)
@@ -91,7 +95,7 @@ class Learning:
 
     def __init__(self, learner: Learner, n: int, setting: Setting) -> None:
         self.learner, self.n, self.setting = learner, n, setting
-        self.state = learner.start(n, setting)
+        self.state = self._checked("start", learner.start(n, setting))
         self._index = 0
         self._unanswered: Trial | None = None
 
@@ -100,7 +104,7 @@ class Learning:
         self._unanswered = trial = Trial(self.setting, self._index, answers, points)
         self._index += 1
         if hasattr(self.learner, "advance"):
-            self.state = self.learner.advance(self.state, trial)
+            self.state = self._checked("advance", self.learner.advance(self.state, trial))
         values = np.asarray(self.learner.values(self.state, trial))
         if values.shape != (self.setting.actions, self.n):
             raise ValueError(
@@ -126,8 +130,14 @@ class Learning:
         else:
             fits = answers == labels.astype(answers.dtype)
         result = Result(actions, rewarded, labels, fits)
-        if missed is None:
-            self.state = self.learner.update(self.state, trial, result)
-        else:
-            learnt = self.learner.update(self.state.copy(), trial, result)
-            self.state = np.where(missed, self.state, learnt)
+        state = self.state if missed is None else self.state.copy()
+        learnt = self._checked("update", self.learner.update(state, trial, result))
+        self.state = learnt if missed is None else np.where(missed, self.state, learnt)
+
+    def _checked(self, method: str, state: Array) -> Array:
+        if not isinstance(state, np.ndarray) or state.shape[-1:] != (self.n,):
+            raise ValueError(
+                f"{type(self.learner).__name__}.{method} must return the state, an array of shape "
+                f"(..., n) with n = {self.n}, not {getattr(state, 'shape', type(state).__name__)}"
+            )
+        return state

@@ -12,6 +12,7 @@ from hiddenrule_env.evaluation import FEEDBACK
 from hiddenrule_env.rules import Rules, check_rules, rule_answers
 
 from ..tables import Recoding, Source, as_table, code_of, numbers, refuse_rows, select
+from ..tables.cells import key
 from .log import MOST_ACTIONS, MOST_TRIALS, Log
 
 _REQUIRED = ("subject", "trial", "action", "reward")
@@ -89,7 +90,7 @@ def read_log(
         missed=~padded(made),
         told=padded(told),
         labels=None if labels is None else padded(labels),
-        action_names=tuple(f"{name:g}" if isinstance(name, float) else name for name in names),
+        action_names=_as_written(names, [*given, table["action"]]),
         notes=tuple(f"{what}: {count:,}" for what, count in counts.items() if count),
         **{name: None if v is None else padded(v) for name, v in annotations.items()},
     )
@@ -105,12 +106,21 @@ def _columns(
     """The log's columns under our names, and the number of empty rows."""
     expected = [columns.get(name, name) for name in (*_REQUIRED, *_OPTIONAL)]
     frame = as_table(data, expected, [columns.get("subject", "subject")], sheet)
-    headers = (str(name).strip().lower() for name in (*frame.columns, *columns))
+    mapped = set(map(key, columns.values()))
+    headers = [*(key(name) for name in frame.columns if key(name) not in mapped), *columns]
     count = max((int(h[5:]) + 1 for h in headers if re.fullmatch(r"rule_\d{1,3}", h)), default=0)
     stimulus = [f"rule_{index}" for index in range(count)] or _POINT
     required = [*_REQUIRED, *stimulus, *["label"] * (feedback == "label")]
     optional = [name for name in _OPTIONAL if name not in required]
-    table = select(frame, required, optional, columns, recode)
+    try:
+        table = select(frame, required, optional, columns, recode)
+    except ValueError as error:
+        if not str(error).startswith("no column") or set(stimulus) <= set(headers):
+            raise
+        raise ValueError(
+            f"{error}. A log needs the point as x1 and x2, or each rule's answer as rule_0, "
+            "rule_1, ... (counted from 0)"
+        ) from None
     if feedback in ("none", "reward"):
         table.pop("label", None)
     return table, frame.attrs.get("empty_rows", 0)
@@ -156,6 +166,12 @@ def _action_names(
         names = ours if has_points and found <= set(ours) else in_order
     whole_number("the number of different actions", len(names), 2, MOST_ACTIONS)
     return names
+
+
+def _as_written(names: Sequence[Any], columns: Sequence[pd.Series]) -> tuple[str, ...]:
+    """Names in the user's own letter case."""
+    written = {code_of(cell): str(cell) for column in columns for cell in column.unique()}
+    return tuple(f"{n:g}" if isinstance(n, float) else written.get(n, n) for n in names)
 
 
 def _lookup(column: pd.Series, names: Sequence[Any]) -> Array:

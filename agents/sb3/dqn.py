@@ -12,7 +12,7 @@ from stable_baselines3.dqn.policies import DQNPolicy
 
 from hiddenrule_env.checks import Array, one_of
 
-from ..choice_rules import Argmax, EpsilonGreedy, Head, draw
+from ..choice_rules import Argmax, EpsilonGreedy, Head, check_head, draw
 from ..choice_rules import policy as head_policy
 
 
@@ -35,8 +35,7 @@ class ChoiceDQN(DQN):
         head_schedule: Mapping[str, Schedule] | None = None,
         **kwargs: Any,
     ) -> None:
-        if isinstance(head, type) or not isinstance(head, Head):
-            raise TypeError(f"head must be a choice rule such as Softmax(tau=0.1), not {head!r}")
+        check_head(head)
         if unused := [key for key in kwargs if key.startswith("exploration_")]:
             raise ValueError(f"{unused[0]} has no effect here: use head and head_schedule")
         self.head, self.head_schedule = head, _checked(head_schedule or {}, head)

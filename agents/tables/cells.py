@@ -59,6 +59,11 @@ def has_decimal_commas(cells: Iterable[str], separator: str) -> bool:
     return found
 
 
+def has_decimal_points(cells: Iterable[str]) -> bool:
+    """Whether a column holds a number, such as 0.5, whose point cannot separate thousands."""
+    return any("." in c and is_number(c) and not _GROUPED.fullmatch(c.strip()) for c in cells)
+
+
 def may_group_thousands(cells: Iterable[str]) -> bool:
     """Whether a column has points, and each could separate thousands, as in 1.234."""
     pointed = [cell.strip() for cell in cells if "." in cell]

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 import zipfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import closing
@@ -62,7 +63,14 @@ def read_table(
             grid, separator = _read_text(path, names)
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8' or as xlsx") from None
-    except (ValueError, csv.Error, zipfile.BadZipFile, KeyError, SyntaxError) as error:
+    except zipfile.BadZipFile:
+        raise ValueError(f"cannot read {path}: it is empty, cut short or not xlsx") from None
+    except pd.errors.ParserError as error:
+        raise ValueError(
+            f"cannot read {path}: a row has more cells than the header, or a quote is not closed. "
+            f"From R, write it with row.names = FALSE. ({str(error).split('error: ')[-1].strip()})"
+        ) from None
+    except (ValueError, csv.Error, KeyError, SyntaxError) as error:
         raise ValueError(f"cannot read {path}: {str(error).strip()}") from error
     return _typed(grid, separator, set(map(cells.key, text)))
 
@@ -90,7 +98,17 @@ def _read_text(path: Path, names: set[str]) -> tuple[pd.DataFrame, str]:
             skip_blank_lines=False,
             skipinitialspace=True,
         )
+    _check_last_row(path, separator, grid)
     return grid.set_axis(grid.index + first), separator
+
+
+def _check_last_row(path: Path, separator: str, grid: pd.DataFrame) -> None:
+    """Missing cells would pass for blanks, and so for a missed trial."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 2**16, 0))
+        last = re.split(rb"[\r\n]", file.read())[-1]  # empty if the file ends its last line
+    if last.strip() and last.count(separator.encode()) < grid.shape[1] - 1 and b'"' not in last:
+        raise ValueError("its last row stops short, so the file seems to be cut off")
 
 
 def _read_workbook(path: Path, names: set[str], sheet: str | None) -> pd.DataFrame:
@@ -112,7 +130,7 @@ def _read_workbook(path: Path, names: set[str], sheet: str | None) -> pd.DataFra
             raise ValueError("it is empty")
         most = max(score[0] for score, _ in headers.values())
         title, *others = (title for title, (score, _) in headers.items() if score[0] == most)
-        if others and (most or not names):
+        if others:
             raise ValueError(f"choose a sheet with --sheet: {', '.join([title, *others])}")
         columns = itertools.zip_longest(*rows(title), fillvalue="")
         return pd.DataFrame(dict(enumerate(columns)), dtype=object).iloc[headers[title][1] :]
@@ -136,6 +154,9 @@ def _typed(grid: pd.DataFrame, separator: str, text: set[str]) -> pd.DataFrame:
         if name or any(column)
     ]
     commas = [cells.has_decimal_commas(column, separator) for _, column in columns]
+    points_are_unclear = separator == ";" and (
+        any(commas) or not any(cells.has_decimal_points(column) for _, column in columns)
+    )
     typed = {}
     for index, (name, column) in enumerate(columns):
         if cells.key(name) in text:
@@ -143,10 +164,10 @@ def _typed(grid: pd.DataFrame, separator: str, text: set[str]) -> pd.DataFrame:
         elif commas[index]:
             pointed = np.array([cell.replace(",", ".") for cell in column], object)
             typed[index] = cells.convert(pointed)
-        elif separator == ";" and any(commas) and cells.may_group_thousands(column):
+        elif points_are_unclear and cells.may_group_thousands(column):
             raise ValueError(
-                f"column {name!r} has numbers like 1.234, while others have decimal commas; "
-                "save the file with one decimal mark and no thousands separators"
+                f"column {name!r} has numbers like 1.234, where the point may separate thousands; "
+                "save the file as xlsx, or with decimal commas and no thousands separators"
             )
         else:
             typed[index] = cells.convert(column)

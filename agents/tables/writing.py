@@ -1,5 +1,6 @@
 """From a DataFrame to a file."""
 
+import io
 import math
 from pathlib import Path
 from typing import Any
@@ -71,4 +72,6 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
         for row in frame.astype(object).itertuples(index=False):
             sheet.append([cell(value) for value in row])
     finally:
-        book.save(path)  # also closes and removes the sheet's own temporary file
+        # In memory first: a zip that fails on disk complains again when it is collected.
+        book.save(whole := io.BytesIO())  # also closes and removes the sheet's temporary file
+    path.write_bytes(whole.getbuffer())

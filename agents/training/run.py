@@ -15,7 +15,7 @@ from hiddenrule_env.seeds import Purpose, generator
 from hiddenrule_env.task import describe
 
 from ..agent import Agent
-from ..choice_rules import Head
+from ..choice_rules import Head, check_head
 from ..learners import Bayes, Learner
 from .folder import Check, Trained
 from .learner import KINDS, NeuralLearner
@@ -53,8 +53,8 @@ def train(
     one_of("kind", kind, KINDS)
     one_of("feedback", feedback, FEEDBACK)
     seed = whole_number("seed", seed, 0)
-    if head is not None and (isinstance(head, type) or not isinstance(head, Head)):
-        raise TypeError(f"head must be a choice rule such as Softmax(tau=0.1), not {head!r}")
+    if head is not None:
+        check_head(head)
 
     from ..recurrent.recipe import Job
     from ..recurrent.runtime import find_device, seeded

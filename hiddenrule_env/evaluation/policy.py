@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Array
+from ..checks import Array, has_methods
 
 FEEDBACK = ("none", "reward", "label")
 
@@ -37,3 +37,7 @@ class Policy(Protocol):
 
     def learn(self, outcome: Outcome) -> None:
         """Take in the feedback on the last `act`. Never called without feedback."""
+
+
+def check_policy(policy: object) -> None:
+    has_methods("a policy", policy, "reset", "act", "learn")

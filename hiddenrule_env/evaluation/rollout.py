@@ -11,7 +11,7 @@ from ..rules import rule_answers
 from ..sampler import Block, batches
 from ..seeds import Purpose, generator
 from ..task import Task
-from .policy import FEEDBACK, Outcome, Policy
+from .policy import FEEDBACK, Outcome, Policy, check_policy
 
 
 class Played(NamedTuple):
@@ -50,8 +50,7 @@ def play(
     policy: Policy, task: Task, episodes: int, seed: int | None, feedback: str
 ) -> Iterator[Iterator[Played]]:
     """Batches of episodes, each as its played blocks. Finish a batch before taking the next."""
-    if isinstance(policy, type) or not isinstance(policy, Policy):
-        raise TypeError(f"a policy is an object with reset, act and learn methods, not {policy!r}")
+    check_policy(policy)
     if not isinstance(task, Task):
         raise TypeError(f"task must be a Task, not {task!r}")
     one_of("feedback", feedback, FEEDBACK)

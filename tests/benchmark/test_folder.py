@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 import pytest
 from policies import Follow, Raises
 
+from hiddenrule_agents import make_agent
 from hiddenrule_agents.benchmark import AgentFailed, benchmark, load_results
 from hiddenrule_agents.benchmark.fingerprints import fingerprint
 from hiddenrule_env import Task
@@ -122,8 +123,8 @@ def test_overwrite_starts_afresh_and_leaves_other_files(folder):
 
 
 def test_a_damaged_cell_is_run_again(saved, folder):
-    for cell in list((folder / "cells").iterdir())[:3]:
-        cell.write_bytes(cell.read_bytes()[:20])
+    for cell, text in zip((folder / "cells").iterdir(), ['{"accu', "", "{}", "7"], strict=False):
+        cell.write_text(text)
     assert benchmark(**SETTINGS, out=folder).rows == saved[1].rows
 
 
@@ -138,6 +139,20 @@ def test_a_foreign_folder_is_refused(tmp_path):
     (tmp_path / "results.csv").write_text("mine")
     with pytest.raises(ValueError, match="already exists"):
         benchmark(**SETTINGS, out=tmp_path)
+    with pytest.raises(ValueError, match="not a results folder"):
+        benchmark(**SETTINGS, out=tmp_path, overwrite=True)
+    assert (tmp_path / "results.csv").read_text() == "mine"
+
+
+def test_the_same_objects_resume_and_a_changed_checkpoint_does_not(tmp_path):
+    checkpoint = tmp_path / "rule.txt"
+    checkpoint.write_text("1")
+    agents = {"object": make_agent("wsls"), "class": f"policies:Loaded:path={checkpoint}"}
+    runs = [benchmark(agents, SHORT, episodes=20, out=tmp_path / "out") for _ in range(2)]
+    assert [run.reused for run in runs] == [0, 4]
+    checkpoint.write_text("3")
+    with pytest.raises(ValueError, match="the agent 'class'"):
+        benchmark(agents, SHORT, episodes=20, out=tmp_path / "out")
 
 
 def test_a_full_disk_loses_nothing(folder, monkeypatch):

@@ -5,7 +5,7 @@ from scipy import stats
 
 from hiddenrule_agents import make_agent
 from hiddenrule_agents.benchmark import SUITE, AgentFailed, benchmark
-from hiddenrule_agents.benchmark.sweeps import parse_sweep
+from hiddenrule_agents.benchmark.sweeps import parse_sweep, parse_sweeps
 from hiddenrule_env import Task, evaluate
 
 SHORT = Task(horizon=30, schedule="hazard:0.05")
@@ -46,8 +46,13 @@ def test_the_interval_of_a_group_is_over_its_seeds():
     means = [accuracies(spec).mean() for spec in specs]
     low, high = stats.t.interval(0.95, 4, np.mean(means), stats.sem(means))
     assert (row["seeds"], row["accuracy"]) == (5, pytest.approx(np.mean(means)))
-    assert (row["ci_low"], row["ci_high"]) == pytest.approx((low, high))
+    assert (row["ci_low"], row["ci_high"]) == pytest.approx((low, high), abs=1e-4)
     assert row["difference_high"] - row["difference_low"] == pytest.approx(high - low, rel=0.2)
+
+
+def test_seeds_that_agree_keep_the_uncertainty_of_the_episodes():
+    rows = by_agent(benchmark({"five": ["fixed"] * 5, "one": "fixed"}, SHORT, episodes=200))
+    assert rows["five"]["ci_low"] == pytest.approx(rows["one"]["ci_low"])
 
 
 def test_the_aggregate_is_the_mean_score_with_a_bootstrap_interval():
@@ -113,6 +118,7 @@ def test_the_text_of_a_sweep():
     assert parse_sweep("tau=0.1,2") == ("tau", [0.1, 2])
     assert parse_sweep("alpha=0.1:0.3:3") == ("alpha", [0.1, 0.2, 0.3])
     assert parse_sweep("tau=0.01:1:3:log") == ("tau", [0.01, 0.1, 1])
+    assert parse_sweeps(["tau=1", "eps=0", "tau=2"]) == {"tau": [1, 2], "eps": [0]}
     for bad in ("tau", "tau=1:2", "tau=0:1:3:log", "tau=0:1:100000000000"):
         with pytest.raises(ValueError, match="FROM:TO:COUNT"):
             parse_sweep(bad)

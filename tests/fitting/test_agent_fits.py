@@ -175,7 +175,7 @@ def test_degenerate_fits_are_noted():
 def test_a_subject_without_choices_is_left_out(ragged):
     fit = fit_agent("delta", ragged.assign(action=ragged.action.mask(ragged.subject == "1")))
     assert list(fit.fits) == fit.trials().subject.unique().tolist() == ["0", "2"]
-    assert "left out, with no choices: 1" in fit.notes
+    assert "left out, with no choices: '1'" in fit.notes
 
 
 def test_exported_trials(ragged):

@@ -39,7 +39,7 @@ def test_a_table_with_its_own_names_and_codes(tmp_path):
     rules = ("--rule", "epsilon_greedy", "--rule", "argmax")
     files = ("--out", tmp_path / "fits.csv", "--trials", tmp_path / "trials.csv")
     shown = hiddenrule(*command, *rules, *files).out
-    for text in ("empty rows left out: 1", "no choices: 007", "first in row 3", "Comparison"):
+    for text in ("empty rows left out: 1", "no choices: '007'", "first in row 3", "Comparison"):
         assert text in shown
     assert "\x1b" not in shown
     first = pd.read_csv(tmp_path / "fits.csv").iloc[0]

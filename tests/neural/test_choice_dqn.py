@@ -113,8 +113,8 @@ def test_it_learns_on_another_env():
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"head": "softmax"}, "must be a choice rule"),
-        ({"head": Softmax}, "must be a choice rule"),
+        ({"head": "softmax"}, "a head.*must be an object"),
+        ({"head": Softmax}, "a head.*must be an object"),
         ({"exploration_final_eps": 0.1}, "no effect"),
         ({"head_schedule": {"tau": abs}}, "one of eps, not 'tau'"),
         ({"head_schedule": {"eps": 0.1}}, "function of the progress"),

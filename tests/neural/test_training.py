@@ -143,7 +143,7 @@ def test_extreme_tasks_train(kind, task):
         ("dqn", {"feedback": "all"}, "feedback must be"),
         ("dqn", {"device": "cuda:99"}, "device 'cuda:99' is not available"),
         ("dqn", {"memory_units": 3}, "a setting of dqn must be one of"),
-        ("dqn", {"head": "softmax"}, "must be a choice rule"),
+        ("dqn", {"head": "softmax"}, "a head.*must be an object"),
         ("ppo", {"head": Softmax()}, "takes no head"),
     ],
 )
