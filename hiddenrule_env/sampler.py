@@ -23,6 +23,10 @@ BATCH_TRIALS = 2**24  # the most in one batch, so also the longest episode that 
 MOST_EPISODES = 10**8
 MOST_SAMPLED_TRIALS = 2 * 10**8  # about 5 GB
 
+# Until a process has freed one large array, glibc hands a block's memory back to the system after
+# each use, and faulting it in again costs a third of the time. This array is never touched.
+np.empty(2**23, np.uint8)
+
 
 class Block(NamedTuple):
     """Consecutive trials of a batch of lanes. Each array starts with the axes (rows, lanes)."""

@@ -33,6 +33,9 @@ def run_here(cells: Mapping[str, Cell], progress: Progress) -> Finished:
 
 def run_in_processes(cells: Mapping[str, Cell], workers: int) -> Finished:
     left, others = dict(cells), set(multiprocessing.active_children())
+    # The workers share the cores. NumPy reads this as it loads, before any initializer runs.
+    unset = "OMP_NUM_THREADS" not in os.environ
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
         for key, result in _run_on(_processes(workers), _run_pickled, cells):
             del left[key]
@@ -41,7 +44,10 @@ def run_in_processes(cells: Mapping[str, Cell], workers: int) -> Finished:
         # A policy took its process down, and the pool with it. A process for each cell that is
         # left shows which one it was.
         yield from _run_on(ThreadPoolExecutor(workers), _run_alone, left)
-    finally:  # after an error or Ctrl-C, do not wait for the cells that are under way
+    finally:
+        if unset:
+            del os.environ["OMP_NUM_THREADS"]
+        # After an error or Ctrl-C, do not wait for the cells that are under way.
         for process in set(multiprocessing.active_children()) - others:
             process.terminate()
 
@@ -108,7 +114,6 @@ def _processes(workers: int) -> ProcessPoolExecutor:
 
 
 def _start_worker() -> None:
-    os.environ["OMP_NUM_THREADS"] = "1"  # the workers share the cores; torch is not loaded yet
     sys.stdout = sys.stderr  # a policy's prints stay out of the results
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
     threading.Thread(target=_end_with_parent, daemon=True).start()
