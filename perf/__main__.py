@@ -1,4 +1,4 @@
-"""Prints the tables of docs/speed.md. It takes about ten minutes, on a machine that is idle."""
+"""Prints the tables of docs/speed.md. It takes a few minutes, on a machine that is idle."""
 
 from itertools import chain
 
