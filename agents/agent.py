@@ -10,7 +10,7 @@ from hiddenrule_env.checks import Array, categories, has_methods, whole_number
 from hiddenrule_env.rules import as_points, rule_answers
 from hiddenrule_env.task import describe
 
-from .choice_rules import Argmax, Head, check_head, draw, policy
+from .choice_rules import Argmax, Head, check_head, choose
 from .learners import Learner, Learning, Setting
 from .parameters import check_parameters
 
@@ -56,7 +56,7 @@ class Agent:
         if len(batch) != learning.n:
             raise ValueError(f"the agent was reset for {learning.n} episodes, not {len(batch)}")
         values = learning.values(rule_answers(batch, self._rules), batch)
-        actions = draw(policy(self.head, values.T), self._rng)
+        actions = choose(self.head, values.T, self._rng)
         return actions[0] if points.ndim == 1 else actions
 
     def learn(self, outcome: Outcome) -> None:

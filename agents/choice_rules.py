@@ -138,6 +138,15 @@ def policy(head: Head, values: Array) -> Array:
     return probabilities
 
 
+def choose(head: Head, values: Array, rng: np.random.Generator) -> Array:
+    """One action for each row, drawn from `policy`."""
+    if type(head) is Softmax:
+        # Seven digits are plenty for a draw, and on most processors only float32's `exp` is fast.
+        with np.errstate(over="ignore"):
+            return draw(np.exp(head._logits(as_values(values)), dtype=np.float32), rng)
+    return draw(policy(head, values), rng)
+
+
 def log_policy(head: Head, values: Array) -> Array:
     """The logarithm of `policy`, but unchecked: a user's head may give NaN."""
     return log_probabilities(head, _head_input(head, values))
@@ -161,13 +170,13 @@ def _head_input(head: Head, values: Array) -> Array:
     return values
 
 
-def draw(probabilities: Array, rng: np.random.Generator) -> Array:
-    """One index for each row. An option with probability 0 is never drawn."""
-    options = [probabilities[..., option] for option in range(probabilities.shape[-1])]
+def draw(weights: Array, rng: np.random.Generator) -> Array:
+    """One index for each row, in proportion to its weights. A weight of 0 is never drawn."""
+    options = [weights[..., option] for option in range(weights.shape[-1])]
     edges = options[:1]
     for option in options[1:]:  # faster than `cumsum` along a short axis
         edges.append(edges[-1] + option)
-    mark = rng.random(probabilities.shape[:-1]) * edges.pop()
+    mark = rng.random(weights.shape[:-1]) * edges.pop()
     passed = np.zeros(np.shape(mark), np.min_scalar_type(len(edges)))
     for edge in edges:
         passed += mark >= edge

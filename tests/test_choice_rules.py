@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import special, stats
 
 from hiddenrule_agents import Argmax, Epsilon, EpsilonGreedy, Luce, Softmax
-from hiddenrule_agents.choice_rules import log_policy, policy
+from hiddenrule_agents.choice_rules import choose, log_policy, policy
 
 HEADS = [Softmax(0.3), Argmax(), EpsilonGreedy(0.2), Epsilon(0.2), Luce()]
 VALUES = arrays(float, array_shapes(max_dims=3), elements=st.floats(-1.7e308, 1.7e308))
@@ -66,6 +66,24 @@ def test_luce_and_epsilon_heads_get_clipped_shares():
 def test_samples_follow_the_probabilities_and_ties_are_fair(head, row):
     n, expected = 20_000, head.probabilities(row)
     counts = np.bincount(head.sample([row] * n, np.random.default_rng(0)), minlength=len(row))
+    assert not counts[expected == 0].any()
+    assert stats.chisquare(counts[expected > 0], n * expected[expected > 0]).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("tau", "row", "expected"),
+    [
+        (0.5, [1e9, 1e9 + 1, 1e9 - 1, 1e9], special.softmax([0, 2, -2, 0])),
+        (1e-300, [1e308, -1e308, 0, 1e308], [0.5, 0, 0, 0.5]),
+        (1e-7, [1, 1 - 1e-7], special.softmax([0, -1])),
+        (np.inf, [1e308, -1e308], [0.5, 0.5]),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_an_agent_draws_from_the_softmax_where_float32_cannot_hold_the_values(tau, row, expected):
+    n, expected = 20_000, np.array(expected)
+    actions = choose(Softmax(tau), np.array([row] * n), np.random.default_rng(0))
+    counts = np.bincount(actions, minlength=len(row))
     assert not counts[expected == 0].any()
     assert stats.chisquare(counts[expected > 0], n * expected[expected > 0]).pvalue > 1e-3
 

@@ -7,7 +7,7 @@ from hiddenrule_env import Task
 from hiddenrule_env.checks import Array
 
 from ..agent import Agent
-from ..choice_rules import Argmax, Head, draw, policy
+from ..choice_rules import Argmax, Head, choose
 from .learner import NeuralLearner
 
 _ENVS = {"none": "env", "reward": "Feedback(env)", "label": "RevealLabel(Feedback(env))"}
@@ -47,5 +47,5 @@ class NeuralAgent(Agent):
             memory = np.where(False if episode_start is None else episode_start, memory, state[0].T)
         outputs, memory = learner.step(batch.T, memory)
         head = Argmax() if deterministic else self.head
-        actions = draw(policy(head, learner.values_of(outputs).T), self._rng)
+        actions = choose(head, learner.values_of(outputs).T, self._rng)
         return actions.reshape(observations.shape[:-1]), (memory.T,)
