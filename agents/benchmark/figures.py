@@ -56,7 +56,7 @@ def leaderboard(rows: Sequence[Json]) -> Figure:
     return figure
 
 
-def switch_curves(curves: Mapping[str, Array], bayes: Array, trials: int = 25) -> Figure:
+def switch_curves(curves: Mapping[str, Sequence[float]], bayes: Array, trials: int = 25) -> Figure:
     figure, axes = _figure(3.4 + 0.2 * math.ceil(len(curves) / 2))
     axes.plot(bayes[:trials], "--", color="black", linewidth=1, zorder=3)
     for curve in curves.values():

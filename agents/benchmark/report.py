@@ -62,15 +62,21 @@ def _curves(results: Results, task: str) -> Figure | None:
     bayes = results.measures(None, task)
     if bayes is None or not bayes.switch_curve_n.any():
         return None
-    curves = results.switch_curves[task]
-    names = [row["agent"] for row in _ranked(results, task) if row["agent"] in curves]
-    if len(names) > MOST_CURVES:  # each learner with its best head
-        best: dict[str, str] = {}
-        for name in names:
-            best.setdefault(results.agent(name)["learner"] or name, name)
-        names = list(best.values())[:MOST_CURVES]
-    shown = {name: curves[name]["accuracy"] for name in names}
+    curves = results.switch_curves[task]  # an agent that failed here has none
+    shown = {name: curves.get(name, {}).get("accuracy", []) for name in _drawn(results)}
     return figures.switch_curves(shown, bayes.switch_curve)
+
+
+def _drawn(results: Results) -> list[str]:
+    """The same agents in the same order for every task, so that each keeps its colour."""
+    measured = {name for curves in results.switch_curves.values() for name in curves}
+    names = [row["agent"] for row in _ranked(results) if row["agent"] in measured]
+    if len(names) <= MOST_CURVES:
+        return names
+    best: dict[str, str] = {}  # each learner with its best head
+    for name in names:
+        best.setdefault(results.agent(name)["learner"] or name, name)
+    return list(best.values())[:MOST_CURVES]
 
 
 def _grid(results: Results) -> Figure | None:

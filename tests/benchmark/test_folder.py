@@ -68,6 +68,19 @@ def test_the_report_stands_alone_and_names_stay_text(saved):
     assert set(HOSTILE) <= leaderboard & curves
 
 
+def test_the_curves_list_agents_in_one_order_so_that_each_keeps_its_colour(tmp_path):
+    tasks = {"calm": Task(), "wild": Task(schedule="hazard:0.3")}
+    results = benchmark(["tabular", "fixed"], tasks=tasks, episodes=200, out=tmp_path)
+    assert [results.ranking(task)[0]["agent"] for task in tasks] == ["tabular", "fixed"]
+    pictures = re.findall(r'base64,([^"]+)', (tmp_path / "report.html").read_text())
+    legends = [
+        re.findall(r">(tabular|fixed)<", svg)
+        for svg in (base64.b64decode(data).decode() for data in pictures)
+        if "trials since a switch" in svg
+    ]
+    assert legends == [["fixed", "tabular"]] * 2
+
+
 @pytest.mark.parametrize("width", [360, 1400])
 def test_the_report_fits_a_real_browser(saved, tmp_path, width):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
