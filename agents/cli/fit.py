@@ -12,7 +12,7 @@ from .output import console, print_json, progress_share
 from .reading import Column, File, Recode, Sheet, reading
 
 if TYPE_CHECKING:
-    from ..fitting.estimates import Total
+    from ..fitting.results import Total
 
 
 def _on_table(text: str, **more: Any) -> Any:
@@ -107,8 +107,8 @@ def _check_outputs(file: Path, outputs: list[Path], overwrite: bool) -> None:
 def _fit_rules(
     file: Path, formula: str, names: list[str], keywords: dict[str, Any]
 ) -> "Sequence[Total]":
-    from ..fitting.choices import read_choices
-    from ..fitting.rules import Rule
+    from ..fitting.choice_tables.choices import read_choices
+    from ..fitting.choice_tables.rules import Rule
 
     rules = list(map(Rule, names))
     choices = read_choices(formula, file, **keywords)
@@ -123,7 +123,7 @@ def _fit_agents(
     keywords: dict[str, Any],
 ) -> "Sequence[Total]":
     from ..fitting import fit_agent, read_log
-    from ..fitting.models import Model
+    from ..fitting.agents.model import Model
 
     for spec in specs:
         Model.of(spec)  # a mistake in the last one should not wait for the others' fits
@@ -157,7 +157,7 @@ def _write(
 ) -> None:
     import pandas as pd
 
-    from ..fitting.estimates import flat_table
+    from ..fitting.results import flat_table
     from ..tables import write_table
 
     if out:

@@ -9,7 +9,7 @@ from .output import as_text, console, print_table
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..fitting.estimates import Total
+    from ..fitting.results import Total
 
 MOST_NAMED = 6  # subjects, in one note
 

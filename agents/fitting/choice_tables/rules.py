@@ -9,7 +9,7 @@ import numpy as np
 
 from hiddenrule_env.checks import Array, number, one_of
 
-from ..choice_rules import (
+from ...choice_rules import (
     HEADS,
     ChoiceRule,
     Epsilon,
@@ -22,17 +22,17 @@ from ..choice_rules import (
     log_probabilities,
     require_probabilities,
 )
-from ..parameters import Parameter, parameters_of
-from ..specs import parse_part
-from ..tables import Source
+from ...parameters import Parameter, parameters_of
+from ...specs import parse_part
+from ...tables import Source
+from ..agents.model import Component, built, changed, name_of
+from ..optimize.axes import Axis, axis_of
+from ..optimize.search import maximise
+from ..results import POOLED, Estimate, left_out
 from . import measures
-from .axes import Axis, axis_of
 from .choices import Choices, read_choices
 from .concave import best_eps, best_tau
-from .estimates import POOLED, Estimate, left_out
-from .models import Component, built, changed, name_of
 from .rule_model import RuleModel, RuleModels, in_users_terms
-from .search import maximise
 
 Fix = Mapping[str, float] | str | None
 Options = Mapping[str, Any] | None

@@ -11,12 +11,12 @@ import pandas as pd
 from hiddenrule_env.checks import Array, whole_number
 from hiddenrule_env.seeds import Purpose, generator
 
-from ..choice_rules import Head, RowError, draw
-from ..tables import Source, as_table, select
+from ...choice_rules import Head, RowError, draw
+from ...tables import Source, as_table, select
+from ..optimize.axes import Axis
+from ..results import Fit, Total, anova
 from . import measures
-from .axes import Axis
 from .choices import Choices
-from .estimates import Fit, Total, anova
 
 MOST_SIMULATED = 10**8
 

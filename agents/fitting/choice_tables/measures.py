@@ -6,7 +6,7 @@ import numpy as np
 
 from hiddenrule_env.checks import Array
 
-from ..choice_rules import Argmax, Head, RowError, log_probabilities
+from ...choice_rules import Argmax, Head, RowError, log_probabilities
 
 ROWS_AT_ONCE = 2**14  # few enough to stay in the processor's cache
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from hiddenrule_env.checks import Array, whole_number
 
-from ..tables import Recoding, Source, as_table, code_of, numbers, refuse_rows, select
+from ...tables import Recoding, Source, as_table, code_of, numbers, refuse_rows, select
 
 _NAME = r"\s*(?:`[^`]+`\s*|[^`~|\s][^`~|]*)"
 _FORMULA = re.compile(rf"{_NAME}~{_NAME}(?:\|{_NAME})*")

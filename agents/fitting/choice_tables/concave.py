@@ -9,9 +9,9 @@ import numpy as np
 
 from hiddenrule_env.checks import Array
 
-from ..choice_rules import Softmax, ties_for_best
-from .axes import NEAR_ZERO, Axis
-from .estimates import Estimate, Status
+from ...choice_rules import Softmax, ties_for_best
+from ..optimize.axes import NEAR_ZERO, Axis
+from ..results import Estimate, Status
 from .measures import in_parts
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from hiddenrule_env.checks import Array
 
-from ..choice_rules import check_logs, log_policy, policy
-from ..learners import Learning, Setting
-from ..logs import Log
-from .models import Model
+from ...choice_rules import check_logs, log_policy, policy
+from ...learners import Learning, Setting
+from ...logs import Log
+from .model import Model
 
 # A lane is one episode under one set of parameters. These sizes keep a block in the cache.
 LANES = 4096

@@ -11,13 +11,13 @@ import pandas as pd
 
 from hiddenrule_env.checks import Array, whole_number
 
-from ..logs import Log, read_log
-from ..tables import Source
-from .axes import Axis
-from .estimates import POOLED, Estimate, Fit, Status, Total, anova, left_out
+from ...logs import Log, read_log
+from ...tables import Source
+from ..optimize.axes import Axis
+from ..optimize.search import MOST_STARTS, Optimum, maximise
+from ..results import POOLED, Estimate, Fit, Status, Total, anova, left_out
 from .likelihood import Likelihood
-from .models import AgentLike, Model
-from .search import MOST_STARTS, Optimum, maximise
+from .model import AgentLike, Model
 
 FOLDS = 5
 STARTS_EACH = 5  # for each free parameter of the learner, in which there may be several peaks

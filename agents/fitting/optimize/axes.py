@@ -7,7 +7,7 @@ import numpy as np
 
 from hiddenrule_env.checks import Array
 
-from ..parameters import Parameter
+from ...parameters import Parameter
 
 STARTS = {"tau": 2.0, "eps": 0.5}  # as in the R package cognitivemodels
 NEAR_ZERO = 1e-4  # stands for a scale whose likelihood rises all the way to 0

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .axes import Axis, Scale
+from .optimize.axes import Axis, Scale
 
 POOLED = "pooled"  # the name of a fit to all choices
 _REPORTED = ("model", "params", "se", "loglik", "aic", "bic", "npar", "nobs", "notes")

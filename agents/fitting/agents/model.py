@@ -14,12 +14,12 @@ import numpy as np
 from hiddenrule_env import Policy
 from hiddenrule_env.checks import ACTIONS, Array
 
-from ..agent import Agent
-from ..choice_rules import HEADS, Head, Softmax, policy, shares
-from ..learners import LEARNERS, Fixed, Learner
-from ..parameters import Parameter, parameters_of
-from ..specs import Part, parse_spec, split_spec
-from .axes import Axis, axis_of
+from ...agent import Agent
+from ...choice_rules import HEADS, Head, Softmax, policy, shares
+from ...learners import LEARNERS, Fixed, Learner
+from ...parameters import Parameter, parameters_of
+from ...specs import Part, parse_spec, split_spec
+from ..optimize.axes import Axis, axis_of
 
 AgentLike = str | Path | Agent | Learner
 FREE = "free"

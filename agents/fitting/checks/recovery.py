@@ -15,13 +15,13 @@ from hiddenrule_env.rules import RULES
 from hiddenrule_env.sampler import BATCH_EPISODES
 from hiddenrule_env.seeds import Purpose, generator
 
-from ..agent import Agent
-from ..files import atomically, check_free
-from ..logs import read_log, simulate_log
-from ..tables import write_table
-from .agents import fit_agent, winners
-from .axes import axis_of
-from .models import AgentLike, Model
+from ...agent import Agent
+from ...files import atomically, check_free
+from ...logs import read_log, simulate_log
+from ...tables import write_table
+from ..agents.fit import fit_agent, winners
+from ..agents.model import AgentLike, Model
+from ..optimize.axes import axis_of
 
 Range = tuple[float, float]
 

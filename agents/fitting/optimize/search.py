@@ -11,8 +11,8 @@ import numpy as np
 
 from hiddenrule_env.checks import Array
 
+from ..results import Estimate, Status
 from .axes import Axis
-from .estimates import Estimate, Status
 from .newton import climb, derivatives, tolerance
 
 # Which problems (m,), and parameter values (k, m) -> what is to be maximised (m,).

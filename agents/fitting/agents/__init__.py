@@ -1,0 +1,1 @@
+"""Agents, fitted to trial logs."""

@@ -1,0 +1,1 @@
+"""Choice rules, fitted to tables of values and choices."""

@@ -1,0 +1,1 @@
+"""A batched optimiser that knows nothing of agents."""
