@@ -1,4 +1,4 @@
-"""An error in one line."""
+"""Whose fault an error is, and how to say it in one line."""
 
 import sysconfig
 import traceback
@@ -6,22 +6,31 @@ from pathlib import Path
 
 import hiddenrule_env
 
+from .files import printable
+
 _NOT_THE_USERS = (
     Path(__file__).parent,
     Path(hiddenrule_env.__file__).parent,
-    *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")),
+    Path(sysconfig.get_path("stdlib")),
 )
 
 
-def one_line(error: BaseException) -> str:
-    """The message, with the last place in the user's own code that the error passed."""
-    frames = traceback.extract_tb(error.__traceback__)
-    if error.__cause__:
-        frames += traceback.extract_tb(error.__cause__.__traceback__)
+def in_users_code(error: BaseException | None) -> str:
+    """The last place in the user's own code that an error or its cause passed, or ""."""
+    if error is None:
+        return ""
     places = [
-        f" ({path.name}, line {frame.lineno})"
-        for frame in frames
+        f"{path.name}, line {frame.lineno}"
+        for frame in traceback.extract_tb(error.__traceback__)
         if (path := Path(frame.filename)).is_file()
         and not any(map(path.is_relative_to, _NOT_THE_USERS))
+        and not {"site-packages", "dist-packages"} & set(path.parts)
     ]
-    return " ".join(str(error).split()) + "".join(places[-1:])
+    return in_users_code(error.__cause__) or "".join(places[-1:])
+
+
+def one_line(error: BaseException) -> str:
+    message, place = " ".join(str(error).split()), in_users_code(error)
+    if isinstance(error, OSError) and error.filename:
+        message = f"{error.filename}: {error.strerror}"
+    return printable(f"{message} ({place})" if place else message)

@@ -3,9 +3,9 @@
 Commands import the library inside their functions, so that `--help` answers at once.
 """
 
-import io
 import sys
-from contextlib import nullcontext
+import traceback
+from typing import Annotated
 
 import typer
 
@@ -13,7 +13,7 @@ from .benchmark import benchmark
 from .ceiling import ceiling
 from .fit import fit
 from .measures import measures
-from .output import as_text, only_json
+from .output import standard_streams
 from .play import play
 from .recover import recover
 from .simulate import simulate
@@ -29,21 +29,34 @@ for command in (benchmark, ceiling, train, simulate, measures, fit, recover, pla
     app.command()(command)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"hiddenrule {version('hiddenrule')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _find_users_modules() -> None:
+def _start(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Print the version.", callback=_print_version),
+    ] = False,
+) -> None:
     # As under `python -m`, `module:Class` finds a file in the current folder. It goes last, so
     # that such a file cannot shadow a library.
     sys.path.append("")
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name need not fit the terminal's encoding
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        with only_json() if "--json" in sys.argv and "--help" not in sys.argv else nullcontext():
-            app()
-    except (ValueError, TypeError, OSError) as error:
-        from ..errors import one_line
+    with standard_streams(only_json="--json" in sys.argv and "--help" not in sys.argv):
+        try:
+            app(windows_expand_args=False)  # a pattern may be part of a spec, as in 'runs/*'
+        except (ValueError, TypeError, OSError) as error:
+            from ..errors import in_users_code, one_line
 
-        print(f"error: {as_text(one_line(error))}", file=sys.stderr)
-        sys.exit(1)
+            if in_users_code(error):
+                traceback.print_exc()
+            print(f"error: {one_line(error)}", file=sys.stderr)
+            sys.exit(1)

@@ -1,19 +1,53 @@
-"""Printing: results to standard output, and progress to standard error."""
+"""Where results go: files, standard output, and standard error for progress."""
 
+import errno
+import io
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from contextvars import ContextVar
+from itertools import permutations
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from ..files import to_json
+from ..files import check_free, printable, to_json
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.progress import Progress
 
 _json_stream: ContextVar[TextIO] = ContextVar("json_stream")
+
+
+def check_outputs(
+    *,
+    tables: Iterable[Path | None] = (),
+    folders: Iterable[Path | None] = (),
+    files: Iterable[Path | None] = (),
+    inputs: Sequence[Path] | None = (),
+    overwrite: bool = False,
+) -> None:
+    """Refuse, before the work starts, each place where its results could not be saved."""
+    tables, folders, files = (list(filter(None, paths)) for paths in (tables, folders, files))
+    outputs = [*tables, *folders, *files]
+    if not outputs:
+        return
+    from ..tables import check_writable, table_files
+
+    for one, other in permutations(outputs, 2):
+        if one.resolve().is_relative_to(other.resolve()):
+            raise ValueError(f"each output needs a place of its own, but {other} holds {one}")
+    for path in outputs:
+        for data in table_files(inputs) if inputs else ():
+            if data.resolve().is_relative_to(path.resolve()):
+                raise ValueError(f"writing {path} would replace the data; choose another name")
+        if path.exists() and path.is_dir() != (path in folders):
+            raise ValueError(f"{path} is a {'folder' if path.is_dir() else 'file'}; choose another")
+        if overwrite and Path.cwd().is_relative_to(path.resolve()):
+            raise ValueError(f"writing {path} would replace the current folder; name one inside it")
+        (check_writable if path in tables else check_free)(path, overwrite=overwrite)
 
 
 def console(*, stderr: bool = False) -> "Console":
@@ -25,9 +59,18 @@ def console(*, stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
 
 
-def as_text(text: str) -> str:
-    """Control characters, as from a user's file, are shown and not sent to the terminal."""
-    return text if text.isprintable() else repr(text)[1:-1]
+as_text = printable
+
+
+def say(text: str, *, stderr: bool = False) -> None:
+    """Print one line, which may hold a user's text."""
+    console(stderr=stderr).print(printable(text), soft_wrap=True)
+
+
+def print_notes(notes: Iterable[str], *, stderr: bool = False) -> None:
+    if lines := [f"note: {note}" for note in notes]:
+        for line in [*lines, ""]:
+            say(line, stderr=stderr)
 
 
 def progress_bar() -> "Progress":
@@ -51,14 +94,14 @@ def progress_bar() -> "Progress":
 def progress_share(label: str) -> Iterator[Callable[[float], None]]:
     """Gives a function to call with the share done. A log gets a line now and then, not a bar."""
     with progress_bar() as bar:
-        job, logged = bar.add_task(label, total=1), time.monotonic()
+        job, logged = bar.add_task(printable(label), total=1), time.monotonic()
 
         def report(done: float) -> None:
             nonlocal logged
             bar.update(job, completed=done)
             if bar.disable and time.monotonic() > logged + 10:
                 logged = time.monotonic()
-                print(f"{label}: {done:.0%}", file=sys.stderr)
+                say(f"{label}: {done:.0%}", stderr=True)
 
         yield report
 
@@ -73,23 +116,57 @@ def print_table(
     gap = 1 if len(header) <= 6 else 0  # many columns stand closer, to fit a narrow terminal
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, gap))
     for index, name in enumerate(header):
-        table.add_column(name, justify="left" if index < left else "right", overflow="fold")
+        lines = "\n".join(map(printable, name.split("\n")))
+        table.add_column(lines, justify="left" if index < left else "right", overflow="fold")
     for row in rows:
-        table.add_row(*map(as_text, row))
+        table.add_row(*map(printable, row))
     if title:
-        console().print(title, style="bold")
+        console().print(printable(title), style="bold")
     console().print(table)
 
 
+class _Forgiving:
+    """A stream whose reader may leave, as `head` does, without ending the work."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        if isinstance(stream, io.TextIOWrapper):  # a name need not fit the terminal's encoding
+            stream.reconfigure(errors="backslashreplace")
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with self._unless_closed():
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with self._unless_closed():
+            self._stream.flush()
+
+    @contextmanager
+    def _unless_closed(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows' word
+                raise
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+
+
 @contextmanager
-def only_json() -> Iterator[None]:
-    """All other printing, such as that of a user's own code, goes to standard error."""
-    token = _json_stream.set(sys.stdout)
+def standard_streams(*, only_json: bool) -> Iterator[None]:
+    """With `only_json`, all other printing, such as a user's own code's, goes to standard error."""
+    out: Any = _Forgiving(sys.stdout)
+    err: Any = _Forgiving(sys.stderr)
+    token = _json_stream.set(out)
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(err if only_json else out), redirect_stderr(err):
             yield
     finally:
         _json_stream.reset(token)
+        out.flush()
 
 
 def print_json(rows: Iterable[Mapping[str, Any]]) -> None:

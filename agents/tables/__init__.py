@@ -1,18 +1,27 @@
-"""The one table reader and writer: CSV, TSV and xlsx, as people save them."""
+"""The one table reader and writer: text files and spreadsheets, as people save them."""
 
-from .columns import Recoding, code_of, numbers, refuse_rows, select
-from .reading import Source, as_table, read_table
+from .cells import code_of
+from .columns import Recoding, identities, listed, numbers, refuse_rows, row_name
+from .loading import MissingColumn, Source, Table, as_table, load, select, table_files
+from .reading import read_table
 from .writing import check_writable, write_table
 
 __all__ = [
+    "MissingColumn",
     "Recoding",
     "Source",
+    "Table",
     "as_table",
     "check_writable",
     "code_of",
+    "identities",
+    "listed",
+    "load",
     "numbers",
     "read_table",
     "refuse_rows",
+    "row_name",
     "select",
+    "table_files",
     "write_table",
 ]

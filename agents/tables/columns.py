@@ -1,6 +1,8 @@
-"""From the user's columns and codes to ours. Messages name a row by its label in the index."""
+"""From a column's cells to numbers, codes or ids. Refusals name a row by its label in the index."""
 
-from collections.abc import Collection, Mapping
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,76 +10,25 @@ import pandas as pd
 
 from hiddenrule_env.checks import Array
 
-from .cells import is_number, key, to_number
+from .cells import code_of, is_number, key, text_of, to_number
 
 Recoding = Mapping[str, Mapping[Any, Any]]  # column -> old value -> new value; None is a blank
+MAX_LISTED = 12  # names in one message
 
 
-def select(
-    frame: pd.DataFrame,
-    required: Collection[str],
-    optional: Collection[str] = (),
-    columns: Mapping[str, str] | None = None,
-    recode: Recoding | None = None,
-) -> dict[str, pd.Series]:
-    """The columns with these names, in any letter case.
-
-    Args:
-        columns: the user's name for each of ours that differs.
-        recode: values to replace, by our name or the user's.
-    """
-    columns, wanted = columns or {}, [*required, *optional]
-    for name in columns:
-        if name not in wanted:
-            raise ValueError(f"cannot map a column to {name!r}: choose from {', '.join(wanted)}")
-    taken = set(map(key, columns.values()))
-    found = {
-        name: _find(frame, columns.get(name, name))
-        for name in wanted
-        if name in columns or key(name) not in taken
-    }
-    if missing := [
-        name for name in dict.fromkeys([*required, *columns]) if found.get(name) is None
-    ]:
-        raise ValueError(
-            f"no column {', '.join(repr(columns.get(name, name)) for name in missing)}; "
-            f"found {', '.join(map(repr, frame.columns))}. "
-            f"If it has another name, map it: --column {missing[0]}=NAME"
-        )
-    if not len(frame):
-        raise ValueError("the table has no rows below its header")
-    chosen = {name: column for name, column in found.items() if column is not None}
-    for target, codes in (recode or {}).items():
-        names = [n for n, column in chosen.items() if key(target) in (key(n), key(column.name))]
-        if not names:
-            raise ValueError(f"cannot recode {target!r}: choose from {', '.join(chosen)}")
-        chosen[names[0]] = _recoded(chosen[names[0]], codes)
-    return chosen
-
-
-def _find(frame: pd.DataFrame, name: str) -> pd.Series | None:
-    names = frame.columns.tolist()
-    places = [i for i, own in enumerate(names) if own == name]
-    places = places or [i for i, own in enumerate(names) if key(own) == key(name)]
-    if len(places) > 1:
-        raise ValueError(f"{len(places)} columns are named {name!r}; rename all but one")
-    return frame[names[places[0]]] if places else None
-
-
-def _recoded(column: pd.Series, codes: Mapping[Any, Any]) -> pd.Series:
-    new = {code_of(old): None if code_of(to) is None else to for old, to in codes.items()}
+def recoded(column: pd.Series, codes: Mapping[Any, Any], is_id: bool) -> pd.Series:
     places, distinct = pd.factorize(column, use_na_sentinel=False)
-    values = np.array([new.get(code_of(value), value) for value in distinct], object)
-    return pd.Series(values[places], column.index, name=column.name)
+    values = np.array(distinct, object)
+    for old, new in codes.items():
+        values[matches(distinct, old, is_id)] = None if code_of(new) is None else new
+    return pd.Series(values[places], column.index, object, column.name)
 
 
-def code_of(cell: object) -> float | str | None:
-    """What a cell stands for, however it was typed: 1, 1.0 and "1" are one code."""
-    if pd.isna(cell):
-        return None
-    if not is_number(cell):
-        return key(cell)
-    return None if np.isnan(number := to_number(cell)) else number
+def matches(cells: Iterable[object], value: object, is_id: bool) -> Array:
+    """Which cells hold a value: an id as it is typed, and a code however it is typed."""
+    meaning = text_of if is_id and code_of(value) is not None else code_of
+    sought = meaning(value)
+    return np.array([meaning(cell) == sought for cell in cells], bool)
 
 
 def numbers(column: pd.Series, hint: str = "") -> Array:
@@ -92,15 +43,55 @@ def numbers(column: pd.Series, hint: str = "") -> Array:
     return np.array([*map(to_number, distinct), np.nan])[places]
 
 
+def identities(column: pd.Series, needed: Array | bool = True) -> tuple[Array, Array]:
+    """Each row's place among the ids (-1 for a blank), and the ids as text, as they first appear.
+
+    Ids that look like slips for one another are refused: only the user knows if they are one.
+    """
+    places, distinct = pd.factorize(column)
+    refuse_rows(column, needed & (places < 0), "filled in")
+    merged, ids = pd.factorize(np.array(list(map(text_of, distinct)), object))
+    seen: dict[str, str] = {}
+    for own in ids:
+        if (other := seen.setdefault(_likeness(own), own)) != own:
+            raise ValueError(
+                f"{column.name} holds both {other!r} and {own!r}. If they are one, pass "
+                f'--recode "{column.name}:{own}={other}"; if not, recode one to a new name'
+            )
+    return np.append(merged, -1)[places], ids
+
+
+def _likeness(name: str) -> str:
+    """Without case, accents, final marks, or spaces and dashes that touch a letter."""
+    bare = re.sub(r"[\u0300-\u036f\u200b-\u200f]", "", unicodedata.normalize("NFD", key(name)))
+    gap, letter = r"[ _.\-‐-―]+", r"[^\W\d_]"
+    return re.sub(rf"(?<={letter}){gap}|(?<=\w){gap}(?={letter})|[.,;:!]+$|(?<=\d)\.0$", "", bare)
+
+
 def refuse_rows(column: pd.Series, wrong: Array, must_be: str, hint: str = "") -> None:
     """Raise an error that names the first wrong cell, if there is one."""
     if wrong.any():
         place, count = int(wrong.argmax()), int(wrong.sum())
         cell = column.iloc[place]
-        shown = repr(cell) if isinstance(cell, str) else str(cell).removesuffix(".0")
         raise ValueError(
-            f"{column.name} must be {must_be}, but in row {column.index[place]} it is "
-            + ("blank or NaN" if pd.isna(cell) else shown)
+            f"{column.name} must be {must_be}, but in {row_name(column.index, place)} it is "
+            + ("blank or NaN" if pd.isna(cell) else listed([cell]))
             + (f" ({count:,} such rows)" if count > 1 else "")
             + (f". {hint}" if hint else "")
         )
+
+
+def row_name(index: pd.Index, place: int) -> str:
+    if index.names == ["file", "row"]:
+        return "row {1} of {0}".format(*index[place])
+    return f"row {index[place]}"
+
+
+def listed(cells: Iterable[object]) -> str:
+    """The first few, for a message."""
+    shown = [
+        repr(str(c) if len(c) <= 40 else c[:37] + "...") if isinstance(c, str) else text_of(c)
+        for c in cells
+    ]
+    more = f" and {len(shown) - MAX_LISTED:,} more" if len(shown) > MAX_LISTED else ""
+    return ", ".join(shown[:MAX_LISTED]) + more

@@ -87,7 +87,7 @@ def test_names_and_codes_are_mapped(tmp_path):
         ("Title\n\n" + CLEAN.replace(",,", ",-1,0"), "action must be .* row 6 it is -1"),
         (CLEAN.replace("007,1,", "007,0,"), "trial must be unique"),
         (CLEAN.replace("007,2,", "007,1e12,"), "at most 10,000,000 trials"),
-        (CLEAN.replace("-2.5", "-2,5"), "Expected 6 fields in line 3"),
+        (CLEAN.replace("-2.5", "-2,5"), "row 3 has more cells"),
         (CLEAN.replace("1.5", '"1,500"'), "row 2 it is '1,500'"),
         (CLEAN[:-3], "cut off"),
         ("subject;trial;x1;x2;action;reward\np;0;1.500;0,5;1;1", "may separate thousands"),
@@ -141,6 +141,6 @@ def test_a_failed_write_loses_nothing(tmp_path):
     (path := tmp_path / "a.xlsx").write_text("mine")
     with pytest.raises(ValueError, match="already exists"):
         write_table(pd.DataFrame({"a": [1]}), path)
-    with pytest.raises(ValueError, match="control character"):
-        write_table(pd.DataFrame({"a": ["\x1b"]}), path, overwrite=True)
+    with pytest.raises(ValueError, match="32,767 characters"):
+        write_table(pd.DataFrame({"a": ["x" * 40_000]}), path, overwrite=True)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
