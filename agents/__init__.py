@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .agent import Agent
-    from .choice_rules import Argmax, ChoiceRule, Epsilon, EpsilonGreedy, Head, Luce, Softmax
+    from .choice_rules import Argmax, Chain, ChoiceRule, Epsilon, EpsilonGreedy, Head, Luce, Softmax
     from .parameters import parameter
+    from .recording import record
     from .specs import make_agent
 
 __all__ = [
     "Agent",
     "Argmax",
+    "Chain",
     "ChoiceRule",
     "Epsilon",
     "EpsilonGreedy",
@@ -20,8 +22,14 @@ __all__ = [
     "Softmax",
     "make_agent",
     "parameter",
+    "record",
 ]
-_HOMES = {"Agent": ".agent", "make_agent": ".specs", "parameter": ".parameters"}
+_HOMES = {
+    "Agent": ".agent",
+    "make_agent": ".specs",
+    "parameter": ".parameters",
+    "record": ".recording",
+}
 
 
 def __getattr__(name: str) -> Any:

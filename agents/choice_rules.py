@@ -10,15 +10,16 @@ from numpy.typing import ArrayLike
 
 from hiddenrule_env.checks import Array, has_methods
 
-from .parameters import Checked, Value, check_parameters, parameter
+from .parameters import Checked, Value, check_parameters, parameter, parameters_of, part
 
 
 @runtime_checkable
 class Head(Protocol):
     """All that an agent asks of a choice rule.
 
-    Two things are optional: `log_probabilities(values)`, for likelihoods that are exact where a
-    probability underflows, and `takes_shares = True`, to be given values that sum to 1.
+    Three things are optional: `log_probabilities(values)`, for likelihoods that are exact where a
+    probability underflows; `takes_shares = True`, to be given values that sum to 1; and
+    `stepwise = True`, if like argmax it ignores small changes in the values.
     """
 
     def probabilities(self, values: ArrayLike) -> Array:
@@ -29,6 +30,7 @@ class ChoiceRule(Checked, ABC):
     """A head with checked input and sampling. A parameter may be an array, a value a row."""
 
     takes_shares: ClassVar[bool] = False
+    stepwise: ClassVar[bool] = False
 
     def probabilities(self, values: ArrayLike) -> Array:
         return self._probabilities(as_values(values))
@@ -73,6 +75,8 @@ class Softmax(ChoiceRule):
 class Argmax(ChoiceRule):
     """The best options share the probability. Values that are equal up to rounding error tie."""
 
+    stepwise = True
+
     def _probabilities(self, values: Array) -> Array:
         tied = ties_for_best(values).astype(float)
         tied /= tied.sum(-1, keepdims=True)
@@ -84,6 +88,7 @@ class EpsilonGreedy(ChoiceRule):
     """Argmax, but with probability `eps` any option."""
 
     eps: Value = parameter(0.1)
+    stepwise = True
 
     def _probabilities(self, values: Array) -> Array:
         return _with_lapses(Argmax()._probabilities(values), self.eps)
@@ -112,6 +117,30 @@ class Luce(ChoiceRule):
         return shares(values)
 
 
+@dataclass(frozen=True)
+class Chain(ChoiceRule):
+    """The second head takes the probabilities of the first: softmax, then epsilon, adds lapses."""
+
+    first: Head = part()
+    second: Head = part()
+
+    def __post_init__(self) -> None:
+        check_head(self.first)
+        check_head(self.second)
+        super().__post_init__()
+
+    @property
+    def takes_shares(self) -> bool:  # type: ignore[override]
+        return getattr(self.first, "takes_shares", False)
+
+    @property
+    def stepwise(self) -> bool:  # type: ignore[override]
+        return any(getattr(head, "stepwise", False) for head in (self.first, self.second))
+
+    def _probabilities(self, values: Array) -> Array:
+        return _checked(self.second, _checked(self.first, values))
+
+
 HEADS: dict[str, type[ChoiceRule]] = {
     "softmax": Softmax,
     "epsilon_greedy": EpsilonGreedy,
@@ -126,10 +155,25 @@ def check_head(head: object) -> None:
     check_parameters(head)
 
 
+def stepwise_parameters(learner: object, head: Head) -> set[str]:
+    """The parameters that act before a stepwise head, so that a likelihood moves in steps."""
+    names = set(parameters_of(learner)) if getattr(head, "stepwise", False) else set()
+    if isinstance(head, Chain):
+        names |= stepwise_parameters(None, head.first) | stepwise_parameters(
+            head.first, head.second
+        )
+    return names
+
+
 def policy(head: Head, values: Array) -> Array:
     """The probabilities of an agent with this head."""
-    probabilities = head.probabilities(_head_input(head, values))
-    if not isinstance(head, ChoiceRule) or type(head) not in HEADS.values():
+    return _checked(head, _head_input(head, values))
+
+
+def _checked(head: Head, values: Array) -> Array:
+    """A head's probabilities. Those of a user's head are checked."""
+    probabilities = head.probabilities(values)
+    if type(head) not in (*HEADS.values(), Chain):
         probabilities = np.asarray(probabilities, float)
         name = type(head).__name__
         if probabilities.shape[-values.ndim :] != values.shape:
@@ -219,7 +263,7 @@ def require_probabilities(values: Array, message: str) -> None:
 
 
 class RowError(ValueError):
-    """A row of values that a rule does not accept. `row` is its index, counted from 0."""
+    """A row of values that a head does not accept. `row` is its index, counted from 0."""
 
     def __init__(self, reason: str, row: tuple[int, ...], values: list[float]) -> None:
         super().__init__(reason, row, values)

@@ -2,10 +2,9 @@
 
 import gymnasium
 
-from .evaluation import Evaluation, Outcome, Policy, ceiling, evaluate
-from .rules import apply_rule
-from .schedules import Schedule
-from .task import Task
+from .evaluation import Evaluation, Outcome, Policy, evaluate
+from .ideal import ceiling
+from .task import Schedule, Task, Trials, apply_rule
 
 __all__ = [
     "Evaluation",
@@ -13,6 +12,7 @@ __all__ = [
     "Policy",
     "Schedule",
     "Task",
+    "Trials",
     "apply_rule",
     "ceiling",
     "evaluate",

@@ -5,13 +5,9 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-
-ACTIONS = 4
-_HIGH_BITS = np.array(2, np.uint8)
 
 
 def whole_number(name: str, value: object, low: int, high: float = math.inf) -> int:
@@ -49,18 +45,3 @@ def has_methods(kind: str, thing: object, *methods: str) -> None:
         elif hasattr(thing, "update") and hasattr(thing, "start") and "act" in missing:
             hint = ". Give a learner a head: Agent(learner, head)"
         raise TypeError(f"{needs}, but {type(thing).__name__} has no {', '.join(missing)}{hint}")
-
-
-def categories(name: str, values: object, shape: tuple[int, ...]) -> Array:
-    """Actions or labels: integers from 0 to 3, in the given shape."""
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise ValueError(f"{name} must be one array {shape}, not a ragged sequence") from None
-    if array.shape != shape:
-        raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
-    if array.dtype.kind not in "iu":
-        raise TypeError(f"{name} must be integers from 0 to 3, not {array.dtype}: {array.flat[:4]}")
-    if np.count_nonzero(array >> _HIGH_BITS):  # one pass finds both < 0 and > 3
-        raise ValueError(f"{name} must be 0, 1, 2 or 3, not {array[array >> 2 != 0][0]}")
-    return array

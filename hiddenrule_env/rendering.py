@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .checks import ACTIONS, Array
-from .task import Task
+from .checks import Array
+from .task import ACTIONS, Task
 
 _SIDE = 256  # pixels
 _PAPER, _GRID, _INK = (250, 250, 247), (208, 210, 214), (30, 60, 130)
@@ -19,6 +19,11 @@ class Frame(NamedTuple):
     point: Array
     last_action: int | None
     last_reward: float
+
+    @property
+    def judged_action(self) -> int | None:
+        """The last answer, unless the last reward is that of another trial."""
+        return None if self.task.feedback_delay else self.last_action
 
 
 def _position(frame: Frame, width: int, height: int) -> tuple[int, int]:
@@ -33,7 +38,8 @@ def picture(frame: Frame) -> Array:
     image = np.full((_SIDE + 48, _SIDE, 3), _PAPER, np.uint8)
     plane, middle, pixels = image[:_SIDE], slice(_SIDE // 2 - 1, _SIDE // 2 + 1), np.arange(_SIDE)
     plane[middle] = plane[:, middle] = plane[-1] = _GRID
-    plane[pixels, pixels] = plane[pixels, pixels[::-1]] = _GRID
+    if not frame.task.rule_set.contexts:  # the diagonals mean nothing on a grid
+        plane[pixels, pixels] = plane[pixels, pixels[::-1]] = _GRID
     column, row = _position(frame, _SIDE, _SIDE)
     plane[(pixels[:, None] - row) ** 2 + (pixels - column) ** 2 <= 7**2] = _INK
 
@@ -41,7 +47,7 @@ def picture(frame: Frame) -> Array:
     for action in range(ACTIONS):
         lit = _RIGHT if frame.last_reward else _WRONG
         box = image[_SIDE + 8 : _SIDE + 34, action * width + 6 : (action + 1) * width - 6]
-        box[:] = lit if action == frame.last_action else _GRID
+        box[:] = lit if action == frame.judged_action else _GRID
     image[-6:, : _SIDE * frame.trial // frame.task.horizon] = _INK
     return image
 
@@ -50,7 +56,8 @@ def text(frame: Frame) -> str:
     width, height = 33, 17
     grid = np.full((height, width), " ")
     steps = np.arange(height)
-    grid[steps, 2 * steps] = grid[steps, 2 * steps[::-1]] = "."
+    if not frame.task.rule_set.contexts:
+        grid[steps, 2 * steps] = grid[steps, 2 * steps[::-1]] = "."
     grid[height // 2], grid[:, width // 2], grid[height // 2, width // 2] = "-", "|", "+"
     column, row = _position(frame, width, height)
     grid[row, column] = "@"
@@ -59,7 +66,7 @@ def text(frame: Frame) -> str:
     title = f"trial {frame.trial + 1} of {horizon}" if frame.trial < horizon else "episode over"
     lines = [f"{title}   point ({frame.point[0]:.3g}, {frame.point[1]:.3g})"]
     lines += ["".join(cells).rstrip() for cells in grid]
-    if frame.last_action is not None:
+    if frame.judged_action is not None:
         verdict = "right" if frame.last_reward else "wrong"
         lines.append(f"last answer {frame.last_action}: {verdict}")
     return "\n".join(lines) + "\n"

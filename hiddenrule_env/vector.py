@@ -1,5 +1,6 @@
 """The native Gymnasium vector environment."""
 
+from collections import deque
 from typing import Any
 
 import gymnasium as gym
@@ -8,30 +9,32 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from .checks import ACTIONS, Array, categories, one_of, whole_number
-from .env import HiddenRuleEnv, point_space
+from .checks import Array, one_of, whole_number
+from .env import HiddenRuleEnv, hidden, point_space
 from .rendering import RENDERERS, Frame
-from .sampler import Block
-from .stream import Stream
-from .task import Task
+from .stream import Seeded
+from .task import ACTIONS, Task, Trials, categories
 
-MOST_ENVS = 10**7
+MAX_ENVS = 10**7
+MAX_UNPAID = 5 * 10**8  # envs × delay: 1 GB
 Step = tuple[Array, Array, Array, Array, dict[str, Any]]
 
 
-class HiddenRuleVectorEnv(VectorEnv[Array, Array, Array]):
+class HiddenRuleVectorEnv(Seeded, VectorEnv[Array, Array, Array]):
     """Many `HiddenRuleEnv`s as arrays, with all three autoreset modes. One seed drives them all."""
 
     metadata = {**HiddenRuleEnv.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    one_hot_regions = 0
 
     def __init__(
         self,
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
         **task: Any,
     ) -> None:
-        self.num_envs = whole_number("num_envs", num_envs, 1, MOST_ENVS)
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
         if not isinstance(autoreset_mode, AutoresetMode):
             one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
@@ -39,12 +42,18 @@ class HiddenRuleVectorEnv(VectorEnv[Array, Array, Array]):
         one_of("render_mode", render_mode, [*RENDERERS, None])
         self.render_mode = render_mode
         self.task = Task(**task)
+        whole_number("envs × delay", self.num_envs * self.task.feedback_delay, 0, MAX_UNPAID)
+        self._length = self.task.horizon  # of an episode
+        if max_episode_steps is not None:
+            self._length = min(
+                self._length, whole_number("max_episode_steps", max_episode_steps, 1)
+            )
         self.single_observation_space = point_space(self.task)
         self.single_action_space = gym.spaces.Discrete(ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._shape = (self.num_envs,)
-        self._stream: Stream | None = None
+        self._answered: tuple[Trials, int, Array | None] | None = None  # block, row, idle lanes
         # On rows below `_calm`, a step ends no episode and stays within the block.
         self._row = self._calm = 0
 
@@ -62,12 +71,13 @@ class HiddenRuleVectorEnv(VectorEnv[Array, Array, Array]):
         if self._stream is None and not mask.all():
             raise ResetNeeded("reset every sub-env before using reset_mask")
         super().reset(seed=seed)
-        if self._stream is None or (seed is not None and mask.all()):
-            self._stream = Stream(self.task, self.num_envs, self.np_random)
-        elif seed is not None:
-            self._stream.seed_restarts(self.np_random)
+        if self._is_reseeded() and mask.all():
+            self._new_stream(self.task, self.num_envs)
+        elif self._is_reseeded():
+            self._started().seed_restarts(self.np_random)
+            self._keyed_by = self.np_random
         self._restart(mask)
-        return self._block.points[self._row].copy(), {}
+        return self._block.points[:, self._row].copy(), {}
 
     def step(self, actions: Array) -> Step:
         row, shape = self._row, self._shape
@@ -75,20 +85,20 @@ class HiddenRuleVectorEnv(VectorEnv[Array, Array, Array]):
             return self._eventful_step(actions)
         rewards = self._answer(actions)
         self._row = row = row + 1
-        points = self._block.points[row].copy()
+        points = self._block.points[:, row].copy()
         return points, rewards, np.zeros(shape, bool), np.zeros(shape, bool), {}
 
     def _eventful_step(self, actions: Array) -> Step:
         """A step on which a block runs out, or an episode ends or begins."""
-        stream, horizon = self._started(), self.task.horizon
+        stream, horizon = self._started(), self._length
         over = self._trials() == horizon
         if self.autoreset_mode is AutoresetMode.DISABLED and over.any():
             raise ResetNeeded(
                 f"sub-env {over.argmax()} has ended: call reset(options={{'reset_mask': ...}})"
             )
-        rewards = self._answer(actions)
+        rewards = self._answer(actions, idle=over)
         self._row += 1
-        if self._row == len(self._block.points) and not over.all():
+        if self._row == self._block.points.shape[1] and not over.all():
             self._load(stream.next_block(), self._trials())
         if over.any():  # next-step mode: this step only resets them
             rewards[over] = 0
@@ -98,37 +108,49 @@ class HiddenRuleVectorEnv(VectorEnv[Array, Array, Array]):
         info: dict[str, Any] = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and truncated.any():
             final = np.full(self._shape, None)
-            final[truncated] = np.fromiter(self._block.points[self._row, truncated], object)
+            final[truncated] = np.fromiter(self._block.points[truncated, self._row], object)
             info = {"final_obs": final, "_final_obs": truncated.copy()}
             info |= {"final_info": {}, "_final_info": truncated.copy()}
             self._restart(truncated)
-        points = self._block.points[self._row].copy()
+        points = self._block.points[:, self._row].copy()
         return points, rewards, np.zeros(self._shape, bool), truncated, info
 
-    @property
-    def last_target(self) -> Array:
-        """The targets of the trials last answered, for `RevealLabel`."""
-        block, row = self._answered
-        return block.targets[row].astype(np.int64)
+    def annotations(self) -> Trials:
+        """The rule, target and switch of the trial that each sub-env just answered.
+
+        On a step that only resets a sub-env, its rule and target are -1. Not for the agent.
+        """
+        if self._answered is None:
+            raise ResetNeeded("annotations() are of the trials just answered: call step() first")
+        block, row, idle = self._answered
+        trials = hidden(block, np.s_[:, row]).widened()
+        if idle is not None:
+            trials.rules[idle], trials.targets[idle], trials.switches[idle] = -1, -1, False
+        return trials
 
     def render(self) -> Any:
         self._started()
         if self.render_mode is None:
             return None
-        points, trials = self._block.points[self._row], self._trials()
+        points, trials = self._block.points[:, self._row], self._trials()
         draw, (actions, rewards) = RENDERERS[self.render_mode], self._shown
         return tuple(
             draw(Frame(self.task, trial, points[i], actions[i] if trial else None, rewards[i]))
             for i, trial in enumerate(trials)
         )
 
-    def _answer(self, actions: Array) -> Array:
+    def _answer(self, actions: Array, idle: Array | None = None) -> Array:
         actions = categories("actions", actions, self._shape)
-        self._answered = block, row = self._block, self._row
-        rewards = block.rewards(row, actions)
+        block, at = self._block, (..., self._row)
+        self._answered = block, self._row, idle
+        earned, labels = block.earned(actions, at), block.targets[at]
+        if unpaid := self._unpaid:
+            unpaid.append((earned, labels.astype(np.int8)))
+            earned, labels = unpaid.popleft()
+        self.last_outcome = actions, earned, labels  # as in the single env
         if self.render_mode:
-            self._shown = actions.copy(), rewards.copy()
-        return rewards
+            self._shown = actions.copy(), earned
+        return earned.astype(np.float32)
 
     def _trials(self) -> Array:
         """The trial that each sub-env is on."""
@@ -138,20 +160,19 @@ class HiddenRuleVectorEnv(VectorEnv[Array, Array, Array]):
         if mask.all():
             self._load(self._started().next_episode(), np.zeros(self._shape, np.int64))
             self._shown = np.zeros(self._shape, int), np.zeros(self._shape)
+            nothing = np.zeros(self._shape, bool), np.full(self._shape, -1, np.int8)
+            self._unpaid = deque([nothing] * self.task.feedback_delay)
         elif mask.any():
             self._started().restart(np.flatnonzero(mask), self._block, self._row)
             self._first_trials[mask] = -self._row
+            for earned, labels in self._unpaid:
+                earned[mask], labels[mask] = False, -1
             self._look_ahead()
 
-    def _load(self, block: Block, trials: Array) -> None:
+    def _load(self, block: Trials, trials: Array) -> None:
         self._block, self._first_trials, self._row = block, trials, 0
         self._look_ahead()
 
     def _look_ahead(self) -> None:
-        first_end = self.task.horizon - int(self._first_trials.max())
-        self._calm = min(len(self._block.points), first_end) - 1
-
-    def _started(self) -> Stream:
-        if self._stream is None:
-            raise ResetNeeded("call reset() first")
-        return self._stream
+        first_end = self._length - int(self._first_trials.max())
+        self._calm = min(self._block.points.shape[1], first_end) - 1

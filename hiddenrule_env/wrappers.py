@@ -1,10 +1,11 @@
-"""Wrappers that put feedback into the observation. Each takes a single or a vector env.
+"""Wrappers that change what the observation holds. Each takes a single or a vector env.
 
-They stack in either order, and give the layout that `features.Encoder` describes.
+`Regions` goes first, and the other two stack in either order. `features.Encoder` has the layout.
 """
 
+from abc import ABCMeta
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -12,132 +13,251 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from .checks import Array, whole_number
-from .features import LONGEST_HISTORY, Encoder
+from .env import point_space
+from .features import LABEL_CODES, MAX_HISTORY, OUTCOME_CODES, Encoder, one_hot_regions
+from .task import ACTIONS, Task
 from .vector import Step
 
-__all__ = ["Feedback", "RevealLabel"]
+__all__ = ["Feedback", "Regions", "RevealLabel", "wrap"]
 
-MOST_FEATURES = 10**9  # in the observations of a whole batch: 4 GB
+MAX_FEATURES = 10**9  # in the observations of a whole batch: 4 GB
 
-
-class _Extension:
-    """What both kinds of wrapper do: insert an encoder's features in the inner observation."""
-
-    def __init__(self, encoder: Encoder, inner: gym.Space[Any]) -> None:
-        if not isinstance(inner, gym.spaces.Box) or len(inner.shape) != 1 or inner.shape[0] < 2:
-            raise TypeError(f"the observation must be a flat Box that starts with a point: {inner}")
-        self.encoder = encoder
-        self._inner_size = inner.shape[0]
-        own = encoder.space(float(inner.high[:2].max()))
-        low, high = self.join(inner.low, own.low), self.join(inner.high, own.high)
-        self.space = gym.spaces.Box(low.astype(np.float32), high.astype(np.float32))
-
-    def join(self, inner: Array, own: Array) -> Array:
-        if self._inner_size == 2:
-            return own
-        parts = (inner, own[..., 2:]) if self.encoder.labels else (own, inner[..., 2:])
-        return np.concatenate(parts, axis=-1, dtype=np.float32)
-
-    def observe(self, memory: Array, inner: Array) -> Array:
-        self.encoder.show(memory, inner[..., :2])
-        return self.join(inner, self.encoder.observe(memory))
+Reset = tuple[Array, dict[str, Any]]
+_OUTCOMES, _LABELS = ([row.tobytes() for row in codes] for codes in (OUTCOME_CODES, LABEL_CODES))
+_FLOAT32 = np.dtype(np.float32)
 
 
-class _Wrapper(gym.Wrapper[Array, Any, Array, Any], gym.utils.RecordConstructorArgs):
-    _encoder_for: Callable[[int], Encoder]
+def wrap(env: Any, encoder: Encoder) -> Any:
+    """The env under the wrappers that give this encoder's observations."""
+    env = Regions(env) if encoder.regions else env
+    env = Feedback(env, encoder.history) if encoder.history else env
+    return RevealLabel(env, encoder.labels) if encoder.labels else env
 
-    def __new__(cls, env: Any = None, history: int = 1) -> Any:
+
+class _Wrapper(
+    gym.Wrapper[Array, Any, Array, Any], gym.utils.RecordConstructorArgs, metaclass=ABCMeta
+):
+    """Given a vector env, a subclass makes its `_for_vectors`, which counts as an instance."""
+
+    _for_vectors: ClassVar[Callable[..., VectorWrapper]]
+
+    def __new__(cls, env: Any = None, *args: Any, **kwargs: Any) -> Any:
         if isinstance(env, VectorEnv):
-            return _VectorWrapper(env, cls._encoder(history))
+            return cls._for_vectors(env, *args, **kwargs)
         return super().__new__(cls)
-
-    def __init__(self, env: Any, history: int = 1) -> None:
-        gym.utils.RecordConstructorArgs.__init__(self, history=history)
-        super().__init__(env)
-        self.encoder = self._encoder(history)
-        self._extension = _Extension(self.encoder, env.observation_space)
-        self.observation_space = self._extension.space
-
-    @classmethod
-    def _encoder(cls, history: int) -> Encoder:
-        return cls._encoder_for(whole_number("history", history, 1, LONGEST_HISTORY))
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
-        inner, info = self.env.reset(seed=seed, options=options)
-        self._memory, self._ended = self.encoder.blank(), False
-        return self._extension.observe(self._memory, inner), info
-
-    def step(self, action: Any) -> tuple[Array, Any, bool, bool, dict[str, Any]]:
-        inner, reward, terminated, truncated, info = self.env.step(action)
-        label = _last_target(self.env.unwrapped) if self.encoder.labels else None
-        self.encoder.tell(self._memory, int(action), float(reward), label)
-        if self._ended:  # a wrapper below has reset the env
-            self._memory[:] = 0
-        self._ended = terminated or truncated
-        return self._extension.observe(self._memory, inner), reward, terminated, truncated, info
-
-
-class Feedback(_Wrapper):
-    """Adds the last `history` points, actions and rewards: 10 numbers a trial, newest first.
-
-    They are the point, the action one-hot if it was rewarded, and the action one-hot if it was not.
-    Before the episode's start they are zeros.
-    """
-
-    _encoder_for = staticmethod(lambda history: Encoder(history=history))
-
-
-class RevealLabel(_Wrapper):
-    """Adds the last trial's target, one-hot; or the last `history` targets, newest first."""
-
-    _encoder_for = staticmethod(lambda history: Encoder(labels=history))
 
 
 class _VectorWrapper(VectorWrapper):
     """Unlike Gymnasium's `VectorObservationWrapper`, it works in every autoreset mode."""
 
-    def __init__(self, env: VectorEnv[Any, Any, Any], encoder: Encoder) -> None:
+    def __init__(self, env: VectorEnv[Any, Any, Any], space: gym.spaces.Box) -> None:
         super().__init__(env)
-        whole_number("num_envs × features", env.num_envs * encoder.size, 1, MOST_FEATURES)
-        self.encoder = encoder
-        self._extension = _Extension(encoder, env.single_observation_space)
-        self.single_observation_space = self._extension.space
-        self.observation_space = batch_space(self._extension.space, env.num_envs)
-        self._mode = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-        self._memory = encoder.blank(env.num_envs)
+        whole_number("num_envs × features", env.num_envs * space.shape[0], 1, MAX_FEATURES)
+        self.single_observation_space = space
+        self.observation_space = batch_space(space, env.num_envs)
+        # The metadata may be a class's, to which another vector env has written since.
+        mode = getattr(env.unwrapped, "autoreset_mode", None) or env.metadata["autoreset_mode"]
+        self.autoreset_mode = AutoresetMode(mode)
+
+
+def _with_final(info: dict[str, Any], ended: Array, observations: Array) -> dict[str, Any]:
+    """The info of a same-step reset, with other final observations."""
+    final = info["final_obs"].copy()
+    final[ended] = np.fromiter(observations, object)
+    return {**info, "final_obs": final}
+
+
+def _attribute(env: Any, name: str) -> Any:
+    """That of the outermost wrapper that has it, or of the env, or of the first sub-env."""
+    if not isinstance(env, VectorEnv):
+        return env.get_wrapper_attr(name)
+    while isinstance(env, VectorWrapper) and not hasattr(env, name):
+        env = env.env
+    return getattr(env, name) if hasattr(env, name) else env.get_attr(name)[0]  # type: ignore[attr-defined]
+
+
+def _region_space(task: Task, inner: gym.Space[Any]) -> gym.spaces.Box:
+    if inner != point_space(task):
+        raise ValueError(
+            "Regions reads the bare point, so put it under any wrapper that changes it"
+        )
+    regions = one_hot_regions(task, np.zeros(2, np.float32)).size
+    return Encoder(regions=regions).space(1)
+
+
+class _VectorRegions(_VectorWrapper):
+    def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
+        self._task = _attribute(env, "task")
+        space = _region_space(self._task, env.single_observation_space)
+        super().__init__(env, space)
+        self.one_hot_regions = space.shape[0]
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
+        points, info = self.env.reset(seed=seed, options=options)
+        return one_hot_regions(self._task, points), info
+
+    def step(self, actions: Array) -> Step:
+        points, rewards, terminated, truncated, info = self.env.step(actions)
+        if "final_obs" in info:
+            ended = info["_final_obs"]
+            final = one_hot_regions(self._task, np.stack(info["final_obs"][ended]))
+            info = _with_final(info, ended, final)
+        return one_hot_regions(self._task, points), rewards, terminated, truncated, info
+
+
+class Regions(_Wrapper):
+    """Replaces the point by its region, one-hot: its cell on a grid, and otherwise its octant."""
+
+    _for_vectors = _VectorRegions
+
+    def __init__(self, env: Any) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+        self._task = _attribute(env, "task")
+        self.observation_space = space = _region_space(self._task, env.observation_space)
+        self.one_hot_regions = space.shape[0]
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
+        point, info = self.env.reset(seed=seed, options=options)
+        return one_hot_regions(self._task, point), info
+
+    def step(self, action: Any) -> tuple[Array, Any, bool, bool, dict[str, Any]]:
+        point, reward, terminated, truncated, info = self.env.step(action)
+        return one_hot_regions(self._task, point), reward, terminated, truncated, info
+
+
+class _Past:
+    """Where one wrapper's features go: trials right after the stimulus, and labels at the end."""
+
+    def __init__(self, env: Any, inner: gym.Space[Any], part: str, history: int) -> None:
+        length = {part: whole_number("history", history, 1, MAX_HISTORY)}
+        self.encoder = Encoder(**length, regions=_attribute(env, "one_hot_regions"))
+        size = self.encoder.stimulus_size
+        if not isinstance(inner, gym.spaces.Box) or len(inner.shape) != 1 or inner.shape[0] < size:
+            raise TypeError(f"the observation must be a flat Box that starts with a point: {inner}")
+        own = self.encoder.space(float(inner.high[:size].max()))
+        self.space = gym.spaces.Box(self.join(inner.low, own.low), self.join(inner.high, own.high))
+
+    def join(self, inner: Array, own: Array) -> Array:
+        """The inner observation with the encoder's. Both start with the stimulus."""
+        size = self.encoder.stimulus_size
+        if inner.shape[-1] == size:
+            return own
+        parts = (inner, own[..., size:]) if self.encoder.labels else (own, inner[..., size:])
+        return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+
+class _VectorHistory(_VectorWrapper):
+    _part: ClassVar[str]
+
+    def __init__(self, env: VectorEnv[Any, Any, Any], history: int = 1) -> None:
+        self._past = _Past(env, env.single_observation_space, self._part, history)
+        super().__init__(env, self._past.space)
+        self.encoder = self._past.encoder
+        self._memory = self.encoder.blank(env.num_envs)
         self._ended = np.zeros(env.num_envs, bool)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
         mask = (options or {}).get("reset_mask", slice(None))  # read first: SyncVectorEnv pops it
         inner, info = self.env.reset(seed=seed, options=options)
-        fresh = np.zeros_like(self._memory[mask])
-        self.encoder.show(fresh, inner[mask, :2])
-        self._memory[mask], self._ended[mask] = fresh, False
-        return self._extension.join(inner, self.encoder.observe(self._memory)), info
+        self.encoder.restart(self._memory, mask, inner[:, : self.encoder.stimulus_size])
+        self._ended[mask] = False
+        return self._observe(inner), info
 
     def step(self, actions: Array) -> Step:
         inner, rewards, terminated, truncated, info = self.env.step(actions)
-        labels = _last_target(self.env.unwrapped) if self.encoder.labels else None
-        self.encoder.tell(self._memory, np.asarray(actions, np.int64), rewards, labels)
+        encoder, size, core = self.encoder, self.encoder.stimulus_size, self.env.unwrapped
+        # From the env itself: a wrapper in between may have changed the actions or the rewards.
+        if hasattr(core, "get_attr"):  # Gymnasium's SyncVectorEnv and AsyncVectorEnv
+            encoder.tell(self._memory, *np.array(core.get_attr("last_outcome"), int).T)
+        else:
+            encoder.tell(self._memory, *core.last_outcome)  # type: ignore[attr-defined]
 
-        ended = terminated | truncated
-        starting = ended if self._mode is AutoresetMode.SAME_STEP else self._ended
-        self._ended = ended
+        starting, self._ended = self._ended, terminated | truncated
+        same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
+        if same_step and np.count_nonzero(starting := self._ended):
+            last = inner.copy()
+            last[starting] = np.stack(info["final_obs"][starting])
+            encoder.show(self._memory, last[:, :size])
+            info = _with_final(info, starting, self._observe(last)[starting])
+        else:
+            encoder.show(self._memory, inner[:, :size])
         if np.count_nonzero(starting):
-            if self._mode is AutoresetMode.SAME_STEP:
-                final = info["final_obs"].copy()
-                last = self._extension.observe(self._memory[ended], np.stack(final[ended]))
-                final[ended] = np.fromiter(last, object)
-                info = {**info, "final_obs": final}
-            self._memory[starting] = 0
-        return self._extension.observe(self._memory, inner), rewards, terminated, truncated, info
+            encoder.restart(self._memory, starting, inner[:, :size])
+        return self._observe(inner), rewards, terminated, truncated, info
+
+    def _observe(self, inner: Array) -> Array:
+        return self._past.join(inner, self.encoder.observe(self._memory))
 
 
-def _last_target(env: Any) -> Any:
-    if hasattr(env, "get_attr"):  # Gymnasium's SyncVectorEnv and AsyncVectorEnv
-        return np.array(env.get_attr("last_target"))
-    return env.last_target
+class _VectorFeedback(_VectorHistory):
+    _part = "history"
+
+
+class _VectorRevealLabel(_VectorHistory):
+    _part = "labels"
+
+
+class _History(_Wrapper):
+    """Keeps one env's past as bytes, which cost a tenth of what NumPy's calls on it would."""
+
+    _part: ClassVar[str]
+
+    def __init__(self, env: Any, history: int = 1) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self, history=history)
+        super().__init__(env)
+        self._past = _Past(env, env.observation_space, self._part, history)
+        self.encoder, self.observation_space = self._past.encoder, self._past.space
+        self._core, self._size = env.unwrapped, self.encoder.stimulus_size
+        self._stimulus_bytes = _FLOAT32.itemsize * self._size
+        self._blank = bytes(_FLOAT32.itemsize * self.encoder.size - self._stimulus_bytes)
+        self._keeps_labels = self._part == "labels"
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
+        inner, info = self.env.reset(seed=seed, options=options)
+        self._bytes, self._ended = self._blank, False
+        return self._observe(inner), info
+
+    def step(self, action: Any) -> tuple[Array, Any, bool, bool, dict[str, Any]]:
+        inner, reward, terminated, truncated, info = self.env.step(action)
+        # From the env itself: a wrapper in between may have changed the action or the reward.
+        action, rewarded, label = self._core.last_outcome
+        if self._ended:  # a wrapper below has reset the env
+            self._bytes = self._blank
+        else:
+            if self._keeps_labels:
+                newest = _LABELS[label]
+            else:
+                newest = self._stimulus + _OUTCOMES[action if rewarded else action + ACTIONS]
+            self._bytes = newest + self._bytes[: -len(newest)]
+        self._ended = terminated or truncated
+        return self._observe(inner), reward, terminated, truncated, info
+
+    def _observe(self, inner: Array) -> Array:
+        self._stimulus: bytes = inner.tobytes()
+        if len(self._stimulus) == self._stimulus_bytes and inner.dtype is _FLOAT32:
+            return np.frombuffer(bytearray(self._stimulus + self._bytes), _FLOAT32)
+        self._stimulus = inner[: self._size].astype(_FLOAT32).tobytes()
+        return self._past.join(
+            inner, np.frombuffer(bytearray(self._stimulus + self._bytes), _FLOAT32)
+        )
+
+
+class Feedback(_History):
+    """Adds the last `history` trials, newest first; zeros before the episode's start.
+
+    Each is the point (or the region), the action one-hot if a reward arrived on that step, and the
+    action one-hot if none did. Under a delay that reward belongs to an earlier trial.
+    """
+
+    _part, _for_vectors = "history", _VectorFeedback
+
+
+class RevealLabel(_History):
+    """Adds the last target that was revealed, one-hot; or the last `history`, newest first."""
+
+    _part, _for_vectors = "labels", _VectorRevealLabel
+
+
+for _kind in (Regions, Feedback, RevealLabel):
+    _kind.register(_kind._for_vectors)  # type: ignore[arg-type]

@@ -26,11 +26,10 @@ def ceiling(
     json: Json = False,
 ) -> None:
     """Bounds on the best accuracy that any policy can reach."""
-    from hiddenrule_env import evaluation
-    from hiddenrule_env.evaluation.ceilings import bounds_text
+    from hiddenrule_env import evaluation, ideal
 
     kinds = evaluation.FEEDBACK if feedback is None else [feedback]
-    found = {told: evaluation.ceiling(task, told) for told in kinds}
+    found = {told: ideal.ceiling(task, told) for told in kinds}
     if json:
         print_json(
             {
@@ -43,5 +42,5 @@ def ceiling(
             for told, c in found.items()
         )
         return
-    rows = ([told, c.kind, bounds_text(c.lower, c.upper)] for told, c in found.items())
+    rows = ([told, c.kind, ideal.bounds_text(c.lower, c.upper)] for told, c in found.items())
     print_table(["feedback", "bounds", "best accuracy"], rows, title=str(task), left=3)

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -14,14 +15,16 @@ Seed = Annotated[int, Option(help="The same seed gives the same numbers.")]
 Json = Annotated[bool, Option("--json", help="Print only a JSON list of rows.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
 Feedback = Annotated[
-    str,
+    str | None,
     Option(
         metavar="none|reward|label",
         help="What the agent is told after each trial.",
+        show_default="reward",
         rich_help_panel="Task",
     ),
 ]
 
+_written = ContextVar("task_options_written", default=False)
 _TASK_OPTIONS = {
     "schedule": (
         str,
@@ -29,9 +32,14 @@ _TASK_OPTIONS = {
         "When the rule switches: hazard:P, every:N, random:N, blocks:A-B, at:T,T, never, "
         "or your own module:Class.",
     ),
-    "rules": (str, "standard", "standard, rotations, or module:NAME of four functions."),
+    "rules": (
+        str,
+        "standard",
+        "standard, rotations, permutations, grid:AxB, or module:NAME of a list of functions.",
+    ),
     "horizon": (int, "200", "Trials in an episode."),
     "feedback_noise": (float, "0", "The chance that a reward is flipped."),
+    "feedback_delay": (int, "0", "How many steps late the feedback arrives."),
     "m": (float, "1.5", "The centres are (±m, ±m)."),
     "s": (float, "0.8", "The spread of the points."),
 }
@@ -45,24 +53,38 @@ def task_options(command: Callable[..., None]) -> Callable[..., None]:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=Option(None, help=text, show_default=default, rich_help_panel="Task"),
-            annotation=kind | None,
+            annotation=list[kind] | None,  # type: ignore[valid-type]  # so that a repeat shows
         )
         for name, (kind, default, text) in _TASK_OPTIONS.items()
     ]
 
     @functools.wraps(command)
     def with_task(**options: Any) -> None:
-        given = {name: options.pop(name) for name in _TASK_OPTIONS}
-        task = _task({name: value for name, value in given.items() if value is not None})
-        command(task=task, **options)
+        given = {name: values for name in _TASK_OPTIONS if (values := options.pop(name))}
+        _written.set(bool(given))
+        command(task=_task({name: once(name, each) for name, each in given.items()}), **options)
 
     with_task.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     with_task.__annotations__ = {p.name: p.annotation for p in [*own, *added]}
     return with_task
 
 
+def task_given() -> bool:
+    """Whether the command was given any of the task's options."""
+    return _written.get()
+
+
+def once(name: str, values: list[Any]) -> Any:
+    if len(values) > 1:
+        raise ValueError(
+            f"--{name.replace('_', '-')} is given {len(values)} times, and a run has one. To compare "
+            "tasks, run the command for each, or use --sweep or --suite with benchmark"
+        )
+    return values[0]
+
+
 def _task(keywords: dict[str, Any]) -> "Task":
-    from hiddenrule_env import Task, schedules
+    from hiddenrule_env.task import Task, schedules
 
     from ..specs import parse_part
 
@@ -74,6 +96,7 @@ def _task(keywords: dict[str, Any]) -> "Task":
 
 def rule_set(text: str | None) -> Any:
     """What `--rules` names: a built-in set, or the user's `module:NAME`."""
-    from ..specs import import_name
+    from ..imports import import_name
 
-    return import_name(text) if text and ":" in text else text or "standard"
+    is_own = text and ":" in text and not text.lower().startswith("grid:")
+    return import_name(str(text)) if is_own else text or "standard"

@@ -1,10 +1,13 @@
 """Learners: models that value each action from what has happened so far."""
 
+from hiddenrule_env.learning import Learner, Result, Running, Setting, Trial, start_learning
+
 from .attention import Attention
-from .base import Learner, Learning, Result, Setting, Trial
 from .baselines import Fixed, Random
 from .bayes import Bayes
-from .delta import Delta
+from .delta import Delta, RescorlaWagner
+from .feature_weights import Features
+from .stay import Stay
 from .tabular import Tabular
 from .wsls import WinStayLoseShift
 
@@ -13,15 +16,19 @@ __all__ = [
     "Attention",
     "Bayes",
     "Delta",
+    "Features",
     "Fixed",
     "Learner",
-    "Learning",
     "Random",
+    "RescorlaWagner",
     "Result",
+    "Running",
     "Setting",
+    "Stay",
     "Tabular",
     "Trial",
     "WinStayLoseShift",
+    "start_learning",
 ]
 
 LEARNERS: dict[str, type[Learner]] = {
@@ -29,6 +36,8 @@ LEARNERS: dict[str, type[Learner]] = {
     "fixed": Fixed,
     "wsls": WinStayLoseShift,
     "delta": Delta,
+    "rw": RescorlaWagner,
+    "features": Features,
     "attention": Attention,
     "bayes": Bayes,
     "tabular": Tabular,

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hiddenrule_env import belief
 from hiddenrule_env.checks import Array
+from hiddenrule_env.ideal import belief
+from hiddenrule_env.learning import Result, Setting, Trial
 
 from ..parameters import Checked, Value, parameter
-from .base import Result, Setting, Trial
 
 
 @dataclass(frozen=True)

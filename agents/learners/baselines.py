@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hiddenrule_env.checks import Array
+from hiddenrule_env.learning import Result, Setting, Trial
 
 from ..parameters import Checked, Value, parameter
-from .base import Result, Setting, Trial
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,9 @@ class Fixed(Checked):
     """Always follows one rule. Of the standard rules, rule 1 is the best without feedback."""
 
     rule: Value = parameter(1, high=np.inf, integer=True)
+
+    def fit_bounds(self, setting: Setting) -> dict[str, tuple[float, float]]:
+        return {"rule": (0, setting.rules - 1)}
 
     def start(self, n: int, setting: Setting) -> Array:
         if np.max(self.rule) >= setting.rules:

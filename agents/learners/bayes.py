@@ -1,49 +1,38 @@
-"""The ideal observer."""
+"""The ideal observer, with parameters that can be fitted."""
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from hiddenrule_env import Task, belief
-from hiddenrule_env.checks import Array
+from hiddenrule_env.checks import whole_number
+from hiddenrule_env.ideal import Observer
+from hiddenrule_env.learning import Learning, Setting, WindowedLearning
 
 from ..parameters import Checked, Value, parameter
-from .base import Result, Setting, Trial
+
+MAX_WINDOW = 1024
 
 
 @dataclass(frozen=True)
-class Bayes(Checked):
+class Bayes(Observer, Checked):
     """The exact posterior over the rule and the schedule's counter.
 
-    It assumes a constant `hazard` of switching, and that rewards are flipped with probability
-    `noise` (labels never are). Left as None, the schedule and the noise are the task's own.
+    `hazard` and `noise` replace the task's own schedule and feedback noise. With a `window`, it
+    starts from the prior that many trials ago, and uses only the feedback of the trials since.
     """
 
     hazard: Value | None = parameter(None)
     noise: Value | None = parameter(None)
+    window: int | None = None
 
-    def start(self, n: int, setting: Setting) -> Array:
-        counters = _task(setting).law.counters if self.hazard is None else 1
-        return belief.prior(counters, setting.rules, n)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.window is not None:
+            whole_number("window", self.window, 0, MAX_WINDOW)
 
-    def advance(self, state: Array, trial: Trial) -> Array:
-        if self.hazard is not None:
-            return belief.predict(state, self.hazard)
-        law = _task(trial.setting).law
-        chance = law.probability(trial.index, np.arange(law.counters)[:, None, None])
-        return belief.predict(state, chance, law.counts)
+    def fit_bounds(self, setting: Setting) -> dict[str, tuple[float, float]]:
+        """Past these, rewards would mean their opposite, or a rule be never what it just was."""
+        return {"hazard": (0, 1 - 1 / setting.rules), "noise": (0, 0.5)}
 
-    def values(self, state: Array, trial: Trial) -> Array:
-        return trial.vote(state.sum(0) if len(state) > 1 else state[0])
-
-    def update(self, state: Array, trial: Trial, result: Result) -> Array:
-        if result.labels is not None:
-            return belief.condition(state, result.fits)
-        noise = _task(trial.setting).feedback_noise if self.noise is None else self.noise
-        return belief.condition(state, belief.likelihood(result.fits, noise))
-
-
-def _task(setting: Setting) -> Task:
-    if setting.task is None:
-        raise ValueError("without a task, bayes needs both hazard and noise")
-    return setting.task
+    def learning(self, n: int, setting: Setting) -> Learning:
+        if self.window is None:
+            return Learning(self, n, setting)
+        return WindowedLearning(self, n, setting, self.window)

@@ -1,13 +1,13 @@
-"""The delta rule over the rules."""
+"""Delta-rule learning of each rule's value: from every trial, or from those that chose it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from hiddenrule_env.checks import Array
+from hiddenrule_env.learning import Result, Setting, Trial
 
 from ..parameters import Checked, Value, parameter
-from .base import Result, Setting, Trial
 
 
 @dataclass(frozen=True)
@@ -22,18 +22,37 @@ class Delta(Checked):
     alpha: Value = parameter(0.6)
     alpha_error: Value | None = parameter(None, optional=True)
     decay: Value = parameter(0.0, optional=True)
+    skips = True
 
     def start(self, n: int, setting: Setting) -> Array:
         return np.full((setting.rules, n), 0.5)
 
     def advance(self, state: Array, trial: Trial) -> Array:
-        return state + self.decay * (0.5 - state) if np.count_nonzero(self.decay) else state
+        if not np.count_nonzero(self.decay):
+            return state
+        return 0.5 + (1 - self.decay) ** trial.elapsed * (state - 0.5)
 
     def values(self, state: Array, trial: Trial) -> Array:
         return (trial.gives * state).max(1)
 
     def update(self, state: Array, trial: Trial, result: Result) -> Array:
-        step = self.alpha
-        if self.alpha_error is not None:
-            step = np.where(result.rewarded, self.alpha, self.alpha_error)
-        return state + step * (result.fits - state)
+        return state + _step(self, result) * (result.fits - state)
+
+
+@dataclass(frozen=True)
+class RescorlaWagner(Checked):
+    """As `Delta`, but only the rules that gave the action learn, and they learn from the reward."""
+
+    alpha: Value = parameter(0.9)
+    alpha_error: Value | None = parameter(None, optional=True)
+
+    start, values = Delta.start, Delta.values
+
+    def update(self, state: Array, trial: Trial, result: Result) -> Array:
+        return state + _step(self, result) * result.chosen * (result.rewarded - state)
+
+
+def _step(learner: Delta | RescorlaWagner, result: Result) -> Value:
+    if learner.alpha_error is None:
+        return learner.alpha
+    return np.where(result.rewarded, learner.alpha, learner.alpha_error)

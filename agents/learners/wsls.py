@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hiddenrule_env.checks import Array
-
-from .base import Result, Setting, Trial
+from hiddenrule_env.learning import Result, Setting, Trial
 
 
 @dataclass(frozen=True)

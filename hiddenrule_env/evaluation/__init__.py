@@ -1,19 +1,22 @@
 """Judging policies."""
 
-from .ceilings import Ceiling, ceiling
+from .intervals import mean_interval
+from .loop import play, rollout
 from .measures import Measure, Measures
-from .policy import FEEDBACK, Outcome, Policy
+from .policy import FEEDBACK, Outcome, Policy, feedback_for
 from .scoring import Evaluation, evaluate, score
 
 __all__ = [
     "FEEDBACK",
-    "Ceiling",
     "Evaluation",
     "Measure",
     "Measures",
     "Outcome",
     "Policy",
-    "ceiling",
     "evaluate",
+    "feedback_for",
+    "mean_interval",
+    "play",
+    "rollout",
     "score",
 ]

@@ -1,42 +1,24 @@
 """Behavioural measures: how a policy gets its accuracy. docs/measures.md defines each one."""
 
 import math
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Array
-from ..rules import RULES, answer_of, rule_answers
-from ..sampler import BLOCK_TRIALS
-from ..task import Task
-from .behaviours import behaviours, survey
-from .rollout import Played
+from ..task import Trials
+from ..task.rules import answer_of
 
 CURVE_TRIALS = 50
 SET_RUN = 5  # correct answers in a row that show that the rule was found
 CRITERION_RUN = 6
+_NO_ACTION = np.uint8(255)  # no rule gives it
 
 
 class Measure(NamedTuple):
     value: float  # NaN where there was nothing to count
     n: int  # the denominator
-
-
-@dataclass(frozen=True)
-class Trials:
-    """Episodes of any lengths, laid end to end. Arrays have one entry a trial unless noted."""
-
-    lengths: Array  # (episodes,)
-    answers: Array  # (rules, trials): the action that each rule gives
-    rules: Array  # the index of the rule in force
-    behaviours: Array  # (rules,): the first rule that is the same function as each
-    actions: Array  # where a trial was missed, a value that no rule gives
-    answered: Array  # bool: not missed
-    rewarded: Array  # bool
-    told: Array  # bool: whether feedback followed an answer
-    labelled: bool  # whether that feedback held the target
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,18 +29,32 @@ class Measures:
     curve: Array  # (2, CURVE_TRIALS): right answers, and answers
 
     @classmethod
-    def of(cls, trials: Trials) -> "Measures":
-        correct = trials.actions == answer_of(trials.answers, trials.rules)
-        blocks = _Blocks(trials.behaviours.take(trials.rules), trials.lengths)
-        won = correct if trials.labelled else trials.rewarded
+    def of(cls, trials: Trials, lengths: Array, behaviours: Array, delay: int = 0) -> "Measures":
+        """Of played episodes of these lengths, laid end to end, with their `answers` and `rules`.
+
+        `behaviours` gives for each rule the first one that is the same function.
+        """
+        answered = ~trials.missed
+        trials = replace(trials, actions=trials.actions | (trials.missed * _NO_ACTION))
+        targets = answer_of(trials.answers.T, trials.rules)
+        correct = trials.actions == targets
+        blocks = _Blocks(behaviours.take(trials.rules), lengths)
+        index_blocks = _Blocks(trials.rules, lengths)
+        labelled = np.zeros_like(correct) if trials.labels is None else trials.labels >= 0
+        if delay:  # the feedback on a step says nothing of the answer just given
+            trials = replace(trials, told=np.zeros_like(correct))
+        rewarded = trials.rewards > 0
+        won = (labelled & correct) | (~labelled & rewarded)
         tallies = {
-            "accuracy": _share(correct, trials.answered),
-            "perseverative_errors": _perseverative_errors(trials, blocks),
-            **_runs(correct, trials.answered, blocks),
-            **_win_stay_lose_shift(trials, won),
-            **_study(trials, correct),
+            "perseverative_errors": _perseverative_errors(trials, targets, labelled, blocks),
+            **_runs(correct, answered, blocks),
+            **_win_stay_lose_shift(trials, won, lengths),
+            **_study(trials, correct, index_blocks),
         }
-        return cls(tallies, _switch_curve(correct, trials.answered, blocks))
+        curve = _switch_curve(correct, answered, index_blocks, blocks)
+        if trials.contexts is not None:  # there is no one rule in force, and so no block
+            tallies, curve = {name: 0 * tally for name, tally in tallies.items()}, 0 * curve
+        return cls({"accuracy": _share(correct, answered), **tallies}, curve)
 
     def __add__(self, other: "Measures") -> "Measures":
         tallies = {name: tally + other.tallies[name] for name, tally in self.tallies.items()}
@@ -88,42 +84,6 @@ class Measures:
         return f"Measures({', '.join(values)})"
 
 
-class Measuring:
-    """Pools the measures of a rollout. It holds one batch at a time, at seven bytes a trial."""
-
-    def __init__(self, task: Task, feedback: str) -> None:
-        self._task, self._feedback = task, feedback
-        self._behaviours = behaviours(survey(task))
-        self._blocks: list[Array] = []
-        self.pooled: Measures | None = None
-
-    def add(self, played: Played) -> None:
-        block, actions, rewards = played
-        answers = rule_answers(block.points, self._task.rules)
-        self._blocks.append(np.array([*answers, block.rules, actions, rewards], np.uint8))
-
-    def end_batch(self) -> None:
-        batch, self._blocks = np.concatenate(self._blocks, axis=1), []
-        fields, horizon, lanes = batch.shape
-        size = max(1, 4 * BLOCK_TRIALS // horizon)  # episodes that fit in the processor's cache
-        for first in range(0, lanes, size):
-            part = batch[..., first : first + size].swapaxes(1, 2).reshape(fields, -1)
-            rules, actions, rewards = part[RULES:]
-            trials = Trials(
-                lengths=np.full(len(actions) // horizon, horizon),
-                answers=part[:RULES],
-                rules=rules,
-                behaviours=self._behaviours,
-                actions=actions,
-                answered=np.ones(len(actions), bool),
-                rewarded=rewards.view(bool),
-                told=np.full(len(actions), self._feedback != "none"),
-                labelled=self._feedback == "label",
-            )
-            measures = Measures.of(trials)
-            self.pooled = measures if self.pooled is None else self.pooled + measures
-
-
 class _Blocks:
     """The stretches of each episode over which `states` stays the same."""
 
@@ -142,24 +102,31 @@ class _Blocks:
         return np.repeat(values, self.ends - self.starts)
 
 
-def _switch_curve(correct: Array, answered: Array, blocks: _Blocks) -> Array:
-    since = np.arange(len(correct)) - blocks.spread(blocks.starts)
-    counted = answered & blocks.spread(blocks.switched) & (since < CURVE_TRIALS)
+def _switch_curve(correct: Array, answered: Array, spans: _Blocks, blocks: _Blocks) -> Array:
+    """Each curve ends at the next change of the rule's index, even to a rule that is the same.
+
+    Otherwise a doubled rule would last longer, and fill more and more of the later lags.
+    """
+    since = np.arange(len(correct)) - spans.spread(spans.starts)
+    after_a_switch = spans.spread(spans.switched & blocks.opens[spans.starts])
+    counted = answered & after_a_switch & (since < CURVE_TRIALS)
     cells = (2 * since + correct)[counted]
     wrong, right = np.bincount(cells, minlength=2 * CURVE_TRIALS).reshape(-1, 2).T
     return np.array([right, right + wrong])
 
 
-def _perseverative_errors(trials: Trials, blocks: _Blocks) -> Array:
+def _perseverative_errors(
+    trials: Trials, targets: Array, labelled: Array, blocks: _Blocks
+) -> Array:
     # An episode's first block has no previous rule. Its own stands in, which never disagrees.
     previous = trials.rules[blocks.starts - blocks.switched]
-    old_answers = answer_of(trials.answers, blocks.spread(previous))
-    disagree = old_answers != answer_of(trials.answers, trials.rules)
+    old_answers = answer_of(trials.answers.T, blocks.spread(previous))
+    disagree = old_answers != targets
     by_old_rule = trials.actions == old_answers
-    contradicts = disagree if trials.labelled else by_old_rule != trials.rewarded
+    contradicts = (labelled & disagree) | (~labelled & (by_old_rule != (trials.rewards > 0)))
     contradicted_at = _next(contradicts & trials.told, blocks.starts)
     warned = np.arange(len(disagree)) > blocks.spread(contradicted_at)
-    return _share(by_old_rule, warned & disagree & trials.answered)
+    return _share(by_old_rule, warned & disagree & ~trials.missed)
 
 
 def _runs(correct: Array, answered: Array, blocks: _Blocks) -> dict[str, Array]:
@@ -180,16 +147,17 @@ def _follows_run(length: int, correct: Array, blocks: _Blocks) -> Array:
     return run
 
 
-def _win_stay_lose_shift(trials: Trials, won: Array) -> dict[str, Array]:
+def _win_stay_lose_shift(trials: Trials, won: Array, lengths: Array) -> dict[str, Array]:
     """To stay is to answer as one of the rules that gave the last answer."""
-    used = trials.answers == trials.actions
+    answers = trials.answers.T
+    used = answers == trials.actions
     last_used = np.roll(used, 1, axis=1)
-    counted = trials.answered & np.roll(trials.told, 1) & last_used.any(0) & ~last_used.all(0)
-    counted[np.cumsum(trials.lengths) - trials.lengths] = False
-    for one, other in combinations(np.unique(trials.behaviours), 2):
+    counted = ~trials.missed & np.roll(trials.told, 1) & last_used.any(0) & ~last_used.all(0)
+    counted[np.cumsum(lengths) - lengths] = False
+    for action in range(int(answers.max()) + 1):
         # An answer that a rule of each kind gives would be both a stay and a shift.
-        same_kind = last_used[one] == last_used[other]
-        counted &= same_kind | (trials.answers[one] != trials.answers[other])
+        gives = answers == action
+        counted &= ~((gives & last_used).any(0) & (gives & ~last_used).any(0))
     stayed, after_win = (used & last_used).any(0), np.roll(won, 1)
     return {
         "win_stay": _share(stayed, counted & after_win),
@@ -197,19 +165,19 @@ def _win_stay_lose_shift(trials: Trials, won: Array) -> dict[str, Array]:
     }
 
 
-def _study(trials: Trials, correct: Array) -> dict[str, Array]:
+def _study(trials: Trials, correct: Array, blocks: _Blocks) -> dict[str, Array]:
     """The study's windows, which follow any change of the rule's index."""
-    blocks = _Blocks(trials.rules, trials.lengths)
+    answered = ~trials.missed
     counted = blocks.switched & (blocks.starts < blocks.episode_ends - 10)
     t, episode_ends = blocks.starts[counted], blocks.episode_ends[counted]
-    right, answers = _running_total(correct), _running_total(trials.answered)
+    right, answers = _running_total(correct), _running_total(answered)
 
     def accuracy(starts: Array, ends: Array) -> Array:
         n = answers[ends] - answers[starts]
         return _mean((right[ends] - right[starts])[n > 0] / n[n > 0])
 
     window = t[:, None] + np.arange(10)
-    errors = trials.answered & ~correct & np.roll(trials.answered, 1)
+    errors = answered & ~correct & np.roll(answered, 1)
     repeats = trials.actions == np.roll(trials.actions, 1)
     stable = (blocks.ends < blocks.episode_ends) & (blocks.ends - blocks.starts > 10)
     recovered = _next(right[5:] - right[:-5] >= 4, t)

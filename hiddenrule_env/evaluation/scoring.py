@@ -1,18 +1,19 @@
 """`evaluate`: a policy's accuracy, with its uncertainty, and its score."""
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from statistics import NormalDist
+from functools import reduce
 
 import numpy as np
 
 from ..checks import Array
-from ..task import Task
-from .measures import Measures, Measuring
-from .policy import Policy
-from .rollout import play
-
-_Z95 = NormalDist().inv_cdf(0.975)
+from ..task import Task, Trials
+from ..task.sampler import BLOCK_TRIALS
+from .intervals import mean_interval
+from .loop import rollout
+from .measures import Measures
+from .policy import Policy, feedback_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,19 +26,13 @@ class Evaluation:
     episode_accuracy: Array = field(repr=False)
     measures: Measures | None = field(default=None, repr=False)  # if they were asked for
 
-    @classmethod
-    def of(cls, episode_accuracy: Array) -> "Evaluation":
-        n, mean = len(episode_accuracy), float(episode_accuracy.mean())
-        margin = _Z95 * float(episode_accuracy.std(ddof=1)) / n**0.5 if n > 1 else 1.0
-        return cls(mean, max(mean - margin, 0.0), min(mean + margin, 1.0), episode_accuracy)
-
 
 def evaluate(
     policy: Policy,
     task: Task = Task(),  # noqa: B008 (frozen)
     episodes: int = 10_000,
     seed: int | None = 0,
-    feedback: str = "reward",
+    feedback: str | None = None,
     *,
     measures: bool = False,
     progress: Callable[[int], object] | None = None,
@@ -45,26 +40,38 @@ def evaluate(
     """Play a policy on a task. The same task, count and seed give every policy the same episodes.
 
     Args:
-        feedback: what `learn` is told: `none` (it is never called), `reward` or `label`.
+        feedback: what `learn` is told: `none` (it is never called), `reward` or `label`. It is
+            `reward` by default, and must be given for a policy that was trained with labels.
         measures: also work out the behavioural measures.
         progress: called now and then with the number of trials played since its last call.
     """
-    correct, measuring = [], None
-    for batch in play(policy, task, episodes, seed, feedback):
-        if measures and measuring is None:  # only now has `play` checked the arguments
-            measuring = Measuring(task, feedback)
-        count = np.zeros((), np.int64)
-        for played in batch:
-            count = count + (played.actions == played.block.targets).sum(0, dtype=np.int32)
-            if measuring:
-                measuring.add(played)
+    correct, pooled = [], None
+    for batch in rollout(policy, task, episodes, seed, feedback_for([policy], feedback)):
+        count, kept = np.zeros((), np.int64), []
+        for block in batch:
+            count = count + (block.actions == block.targets).sum(1, dtype=np.int32)
+            if measures:
+                kept.append(replace(block, targets=None, switches=None, flips=None))
             if progress:
-                progress(played.actions.size)
+                progress(block.actions.size)
         correct.append(count)
-        if measuring:
-            measuring.end_batch()
-    result = Evaluation.of(np.concatenate(correct) / task.horizon)
-    return replace(result, measures=measuring.pooled) if measuring else result
+        if measures:
+            parts = _measures(task, Trials.join(kept, axis=1))
+            pooled = reduce(operator.add, parts, pooled) if pooled else reduce(operator.add, parts)
+    accuracies = np.concatenate(correct) / task.horizon
+    return Evaluation(float(accuracies.mean()), *mean_interval(accuracies), accuracies, pooled)
+
+
+def _measures(task: Task, batch: Trials) -> Iterator[Measures]:
+    """Of a few episodes at a time, so that their answers fit in the processor's cache."""
+    rules = task.rule_set
+    size = max(1, 16 * BLOCK_TRIALS // (task.horizon * rules.count))
+    for first in range(0, len(batch.actions), size):
+        part = batch[first : first + size]
+        lengths = np.full(len(part.actions), task.horizon)
+        answers = rules.answers(part.points).reshape(rules.count, -1).T
+        trials = replace(replace(part, points=None).flat(), answers=answers)
+        yield Measures.of(trials, lengths, rules.behaviours, task.feedback_delay)
 
 
 def score(accuracy: float, bayes_accuracy: float, no_feedback_ceiling: float) -> float | None:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...checks import Array
+from ..checks import Array
 
 
-class Grid:
+class SimplexGrid:
     """Beliefs over a few states, by stick-breaking: each state takes a share of what is left.
 
     A belief is linear in each share, so multilinear interpolation in the shares gives a mixture

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ... import belief
-from ...checks import ACTIONS, Array
-from ..behaviours import behaviours
+from ..checks import Array
+from ..task import ACTIONS
+from ..task.rules import behaviours
+from . import belief
 
 
 class Game:
@@ -13,9 +14,12 @@ class Game:
     A *state* is a set of rules that behave alike. A *view* is a way in which a point groups the
     states by their answer, and an *option* is one action in one view. A *signal* is a piece of
     feedback, known by its likelihood in each state.
+
+    Under a delay, `drift` is the chance that the rule changes before the answer that a belief
+    serves is given. That is right only for labels, which do not depend on the actions.
     """
 
-    def __init__(self, answers: Array, noise: float, feedback: str) -> None:
+    def __init__(self, answers: Array, noise: float, feedback: str, drift: float = 0) -> None:
         same_as = behaviours(answers)
         states, sizes = np.unique(same_as, return_counts=True)
         states = states[np.argsort(-sizes, kind="stable")]  # likeliest first suits the grid best
@@ -30,7 +34,7 @@ class Game:
         # An action that no rule gives earns nothing and teaches nothing, so it is left out.
         self.view_of, actions = np.nonzero(gives.any(2))
         options = gives[self.view_of, actions]
-        self.gives = options.astype(float)  # (options, states)
+        self.gives = options @ self.moves(drift)  # (options, states): the chance of being right
 
         if feedback == "label":
             outcomes = gives[self.view_of].astype(float)

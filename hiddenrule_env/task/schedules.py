@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from functools import cached_property
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import Array, number, one_of, whole_number
+from ..checks import Array, number, one_of, whole_number
 
-LONGEST = 10**9  # trials in an episode
+MAX_HORIZON = 10**9  # trials in an episode
+LONG_AGO = -(2**28)
 
 
 @runtime_checkable
@@ -130,16 +132,18 @@ def _parse(text: str, horizon: int) -> Schedule:
         case ["hazard", rate]:
             return Hazard(number("the hazard", float(rate), 0, 1))
         case ["every", period]:
-            return Every(whole_number("the period", int(period), 1, LONGEST))
+            return Every(whole_number("the period", int(period), 1, MAX_HORIZON))
         case ["at", times]:
             return _at(map(int, times.split(",")), horizon)
         case ["blocks", lengths]:
             low, _, high = lengths.partition("-")
-            shortest = whole_number("the shortest block", int(low), 1, LONGEST)
-            return Blocks(shortest, whole_number("the longest block", int(high), shortest, LONGEST))
+            shortest = whole_number("the shortest block", int(low), 1, MAX_HORIZON)
+            return Blocks(
+                shortest, whole_number("the longest block", int(high), shortest, MAX_HORIZON)
+            )
         case ["random", settings]:
             schedule = RandomTimes(*map(int, settings.split(",margin=", 1)))
-            whole_number("the margin", schedule.margin, 0, LONGEST)
+            whole_number("the margin", schedule.margin, 0, MAX_HORIZON)
             room = len(schedule.window(horizon))
             name = f"with horizon {horizon} and margin {schedule.margin}, the number of switches"
             whole_number(name, schedule.max_count, 0, room)
@@ -152,15 +156,28 @@ def _at(times: Iterable[object], horizon: int) -> At:
     return At(tuple(sorted({whole_number(name, time, 1, horizon - 1) for time in times})))
 
 
+def persistence(chance: Any, rules: int) -> Any:
+    """A trial with this chance of a switch keeps this share of a belief, and makes the rest even."""
+    return 1 - chance * rules / (rules - 1)
+
+
+def net_change(hazard: Any, trials: Any, rules: int) -> Any:
+    """The chance that the rule is another one after some trials. It may have switched back."""
+    return (1 - persistence(hazard, rules) ** trials) * (1 - 1 / rules)
+
+
 class SwitchLaw:
     """A schedule on a given horizon, as the sampler, the Bayes filter and the ceilings read it.
 
     The counter is 0 before trial 0, and takes `counters` values.
     """
 
-    def __init__(self, schedule: Schedule, horizon: int) -> None:
-        self.schedule = schedule
-        self.horizon = horizon
+    def __init__(self, schedule: Schedule, horizon: int, rules: int) -> None:
+        self.schedule, self.horizon, self.rules = schedule, horizon, rules
+        # The chance of a switch, where it is the same on every trial.
+        self.hazard = schedule.rate if isinstance(schedule, Hazard) else None
+        if schedule == At(()):
+            self.hazard = 0.0
         self.counts: str | None = getattr(schedule, "counts", None)
         one_of("a schedule's `counts`", self.counts, ("switches", "age", None))
         most = getattr(schedule, "max_count", horizon) if self.counts else 0
@@ -185,6 +202,31 @@ class SwitchLaw:
             )
         masked: Array = chance * possible
         return masked
+
+    def change_probability(self, since: Array, until: Array | int) -> Array:
+        """The chance that the rule of trial `until` is not that of trial `since`, with no counter.
+
+        It is a look-up, so that a grid's cell costs nothing between its visits. A `since` of
+        `LONG_AGO` stands for a rule that says nothing about the present one.
+        """
+        if self.hazard is not None:
+            return self._changes_by_gap.take(until - since, mode="clip")
+        logs = self._log_persistence
+        kept = np.exp(logs.take(until + 1, mode="clip") - logs.take(since + 1, mode="clip")).real
+        return (1 - kept) * (1 - 1 / self.rules)
+
+    @cached_property
+    def _changes_by_gap(self) -> Array:
+        assert self.hazard is not None
+        changes = net_change(self.hazard, np.arange(self.horizon + 1), self.rules)
+        return np.append(changes, 1 - 1 / self.rules)
+
+    @cached_property
+    def _log_persistence(self) -> Array:
+        """Entry t + 1 sums the logarithms up to trial t. A negative factor makes one complex."""
+        kept = persistence(self.probability(np.arange(self.horizon), 0), self.rules) + 0j
+        kept[0] = 0  # the first rule is drawn afresh
+        return np.cumsum(np.log(np.append(1, np.where(kept == 0, 1e-18, kept))))
 
     def try_out(self) -> None:
         """Ask a user's schedule about a few trials and counters at once."""

@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from .checks import Array
+from ..checks import Array
 
-MOST_ENTRIES = 2**27  # 1 GB
+MAX_ENTRIES = 2**27  # 1 GB
 
 
 def prior(counters: int, rules: int, batch: int) -> Array:
     """The belief before trial 0: the counter is 0, and the rule is uniform."""
-    if counters * rules * batch > MOST_ENTRIES:
+    if counters * rules * batch > MAX_ENTRIES:
         raise ValueError(
-            f"an exact belief over {counters:,} values of the schedule's counter is too large for "
-            f"{batch:,} episodes at once; use shorter blocks or fewer episodes"
+            f"an exact belief over {rules:,} rules and {counters:,} values of the schedule's "
+            f"counter is too large for {batch:,} episodes at once; use shorter blocks or fewer "
+            "episodes"
         )
     belief = np.zeros((counters, rules, batch))
     belief[0] = 1 / rules

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from ... import belief
-from ...checks import Array
+from ..checks import Array
+from . import belief
 from .game import Game
-from .grid import Grid
+from .simplex import SimplexGrid
 
 _ROUNDING = 1e-7
 WIDTH = 0.001 - 2 * _ROUNDING  # finer grids are tried until the bounds are this close
 _WARPS = (2.0, 2.8, 1.4, 1.0, 0.7)
-_COARSE_NODES, _MOST_NODES = 2_500, 100_000
+_COARSE_NODES, _MAX_NODES = 2_500, 100_000
 _WORK = 3.5e8  # for the fine grids on 200 trials, in entries of sparse matrices: about a second
 _SETTLED = 2e-5  # the accuracy that extrapolating a long stretch may cost
 
@@ -61,7 +61,7 @@ def proven_bounds(game: Game, schedule: Sequence[Stretch]) -> tuple[float, float
     best = min(tried, key=lambda grid: grid.width)
     while best.width > WIDTH:
         # The width falls, and the work rises, in proportion to the nodes.
-        growth = min(1.4 * best.width / WIDTH, budget / best.work, _MOST_NODES / best.nodes)
+        growth = min(1.4 * best.width / WIDTH, budget / best.work, _MAX_NODES / best.nodes)
         if growth < 1.2:
             break
         best = Induction(game, schedule, round(best.nodes * growth), best.warp, 1.5 * budget)
@@ -84,7 +84,7 @@ class Induction:
         self.nodes, self.warp, self.work = nodes, warp, 0
         self._game, self._budget = game, budget
         states = len(game.prior)
-        self._grid = grid = Grid(states, round(nodes ** (1 / (states - 1))), warp)
+        self._grid = grid = SimplexGrid(states, round(nodes ** (1 / (states - 1))), warp)
         self._rewards = game.gives @ grid.beliefs  # (options, nodes)
         self._views = [np.flatnonzero(game.view_of == view) for view in np.unique(game.view_of)]
         self._successors = lru_cache(2)(self._build_successors)

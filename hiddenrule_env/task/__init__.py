@@ -1,0 +1,21 @@
+"""The generative model: points, rule sets, schedules, the sampler, and the trials that it draws."""
+
+from .rules import Rules, RuleSet, apply_rule, rule_set
+from .schedules import Schedule
+from .settings import Task, describe
+from .shape import ACTIONS, as_points, categories
+from .trials import Trials
+
+__all__ = [
+    "ACTIONS",
+    "RuleSet",
+    "Rules",
+    "Schedule",
+    "Task",
+    "Trials",
+    "apply_rule",
+    "as_points",
+    "categories",
+    "describe",
+    "rule_set",
+]
