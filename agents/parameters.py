@@ -110,7 +110,7 @@ def values_of(model: Any) -> dict[str, Any]:
 
 def written(model: Any) -> dict[str, Any]:
     """The values that were given when the model was made, even those that equal the default."""
-    unwritten = type(None) | _UnwrittenFloat | _UnwrittenInt
+    unwritten = (type(None), _UnwrittenFloat, _UnwrittenInt)
     return {k: value for k, value in values_of(model).items() if not isinstance(value, unwritten)}
 
 

@@ -53,6 +53,7 @@ class HiddenRuleVectorEnv(Seeded, VectorEnv[Array, Array, Array]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._shape = (self.num_envs,)
+        self._unpaid: deque[tuple[Array, Array]] = deque()  # rewards and labels on their way
         self._answered: tuple[Trials, int, Array | None] | None = None  # block, row, idle lanes
         # On rows below `_calm`, a step ends no episode and stays within the block.
         self._row = self._calm = 0

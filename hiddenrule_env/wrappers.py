@@ -73,7 +73,7 @@ def _attribute(env: Any, name: str) -> Any:
         return env.get_wrapper_attr(name)
     while isinstance(env, VectorWrapper) and not hasattr(env, name):
         env = env.env
-    return getattr(env, name) if hasattr(env, name) else env.get_attr(name)[0]  # type: ignore[attr-defined]
+    return getattr(env, name) if hasattr(env, name) else env.get_attr(name)[0]
 
 
 def _region_space(task: Task, inner: gym.Space[Any]) -> gym.spaces.Box:
@@ -260,4 +260,4 @@ class RevealLabel(_History):
 
 
 for _kind in (Regions, Feedback, RevealLabel):
-    _kind.register(_kind._for_vectors)  # type: ignore[arg-type]
+    _kind.register(_kind._for_vectors)

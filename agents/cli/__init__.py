@@ -13,6 +13,7 @@ from .benchmark import benchmark
 from .ceiling import ceiling
 from .fit import fit
 from .measures import measures
+from .options import Command
 from .output import standard_streams
 from .play import play
 from .recover import recover
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (benchmark, ceiling, train, simulate, measures, fit, recover, play):
-    app.command()(command)
+    app.command(cls=Command)(command)
 
 
 def _print_version(asked: bool) -> None:

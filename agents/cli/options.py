@@ -2,11 +2,13 @@
 
 import functools
 import inspect
+from collections import Counter
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
 
 if TYPE_CHECKING:
     from hiddenrule_env import Task
@@ -45,6 +47,20 @@ _TASK_OPTIONS = {
 }
 
 
+class Command(TyperCommand):
+    """Refuses a second value for an option that takes one, where Click would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, written = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(written).items():
+            if times > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                raise ValueError(
+                    f"{option.opts[0]} is given {times} times, but takes one value. "
+                    "To compare several, run the command for each"
+                )
+        return super().parse_args(ctx, args)
+
+
 def task_options(command: Callable[..., None]) -> Callable[..., None]:
     """Turns a command's `task` argument into an option for each keyword of `Task`."""
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "task"]
@@ -53,16 +69,16 @@ def task_options(command: Callable[..., None]) -> Callable[..., None]:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=Option(None, help=text, show_default=default, rich_help_panel="Task"),
-            annotation=list[kind] | None,  # type: ignore[valid-type]  # so that a repeat shows
+            annotation=kind | None,
         )
         for name, (kind, default, text) in _TASK_OPTIONS.items()
     ]
 
     @functools.wraps(command)
     def with_task(**options: Any) -> None:
-        given = {name: values for name in _TASK_OPTIONS if (values := options.pop(name))}
+        given = {name: v for name in _TASK_OPTIONS if (v := options.pop(name)) is not None}
         _written.set(bool(given))
-        command(task=_task({name: once(name, each) for name, each in given.items()}), **options)
+        command(task=_task(given), **options)
 
     with_task.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     with_task.__annotations__ = {p.name: p.annotation for p in [*own, *added]}
@@ -72,15 +88,6 @@ def task_options(command: Callable[..., None]) -> Callable[..., None]:
 def task_given() -> bool:
     """Whether the command was given any of the task's options."""
     return _written.get()
-
-
-def once(name: str, values: list[Any]) -> Any:
-    if len(values) > 1:
-        raise ValueError(
-            f"--{name.replace('_', '-')} is given {len(values)} times, and a run has one. To compare "
-            "tasks, run the command for each, or use --sweep or --suite with benchmark"
-        )
-    return values[0]
 
 
 def _task(keywords: dict[str, Any]) -> "Task":

@@ -59,7 +59,7 @@ def feedback_for(policies: Iterable[object], feedback: str | None) -> str:
         (getattr(each, "trained_on", None) or {}).get("feedback") == "label" for each in policies
     ):
         raise ValueError(
-            "an agent was trained with labels, so say what it is told: --feedback label (in Python, "
-            'feedback="label"), or --feedback reward to test it without them'
+            "an agent was trained with labels, so say what it is told: --feedback label "
+            '(in Python, feedback="label"), or --feedback reward to test it without them'
         )
     return "reward"

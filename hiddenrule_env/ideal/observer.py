@@ -75,8 +75,8 @@ def check_tractable(task: Task, episodes: int) -> None:
     if task.law.counts and episodes * episode_work(task) > MAX_WORK:
         most = MAX_WORK // episode_work(task)
         raise ValueError(
-            f"exact Bayes tracks {task.law.counters:,} values of the counter of {task}, which takes "
-            f"too long for {episodes:,} episodes. "
+            f"exact Bayes tracks {task.law.counters:,} values of the counter of {task}, which "
+            f"takes too long for {episodes:,} episodes. "
             + (f"Ask for at most {most:,} episodes, or use " if most else "Use ")
             + "shorter blocks, fewer trials, or a hazard with the same mean block length"
         )

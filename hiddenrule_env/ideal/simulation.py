@@ -75,7 +75,7 @@ class _EveryReward(Observer):
         asked = gives.any(1)
         # With only two answers to choose from, the reward for one stands for the other's.
         asked &= (asked.sum(0) > 2) | (asked.cumsum(0) == 1)
-        right = result.labels == np.arange(ACTIONS)[:, None]
+        right = np.arange(ACTIONS)[:, None] == np.asarray(result.labels)
         told = right ^ (self.rng.random(right.shape) < self.noise)
         each = belief.likelihood(gives == told[:, None], self.noise)
         return belief.condition(state, np.where(asked[:, None], each, 1.0).prod(0))

@@ -99,13 +99,15 @@ class Learning:
         """The state for this trial, after all the feedback that has arrived."""
         if self._due:
             self._states.put(*self._due)
+        since: int | Array
         if self.setting.delay:
             state, since = self._states.get(trial)
             present = self._advance(state.copy(), since, trial)
             if self._index <= self.setting.delay:
                 return present
         due = self._steps[0].trial
-        self._due = due, self._advance(*self._states.get(due), due)
+        state, since = self._states.get(due)
+        self._due = due, self._advance(state, since, due)
         return present if self.setting.delay else self._due[1]
 
     def _advance(self, state: Array, since: int | Array, trial: Trial) -> Array:
@@ -174,7 +176,9 @@ class WindowedLearning(Learning):
             if step.trial.index > since:
                 state, since = self._advance(state, since, step.trial), step.trial.index
             if step.feedback:
-                here = None if trial.contexts is None else step.trial.contexts == trial.contexts
+                here: Any = (
+                    None if trial.contexts is None else step.trial.contexts == trial.contexts
+                )
                 state = self._learn(state, step, here)
         return state
 

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -149,7 +150,7 @@ class OwnRules(RuleSet):
         return categories(f"the labels of rule {rule}", labels, points.shape[:-1])
 
 
-def rule_set(rules: object, m: float = 1.5, s: float = 0.8) -> RuleSet:
+def rule_set(rules: Any, m: float = 1.5, s: float = 0.8) -> RuleSet:
     """The rule set that a user names, for points of this law."""
     labels = range(ACTIONS)
     match rules:

@@ -157,7 +157,7 @@ def _at(times: Iterable[object], horizon: int) -> At:
 
 
 def persistence(chance: Any, rules: int) -> Any:
-    """A trial with this chance of a switch keeps this share of a belief, and makes the rest even."""
+    """The share of a belief that outlasts this chance of a switch; the rest becomes even."""
     return 1 - chance * rules / (rules - 1)
 
 

@@ -74,8 +74,8 @@ class Task:
             whole_number("on a grid, horizon", horizon, 1, MAX_GRID_HORIZON)
             if law.counts:
                 raise ValueError(
-                    f"a grid takes no schedule with a counter, such as {self.settings()['schedule']}"
-                    ": use hazard, every, at or never"
+                    "a grid takes no schedule with a counter, such as random or blocks: "
+                    "use hazard, every, at or never"
                 )
 
     @property
