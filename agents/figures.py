@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from cycler import cycler
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from .files import atomically
+from .files import atomically, printable
 
 WIDTH = 6.8  # inches: a journal's text width
 INK, GREY, FAINT = "#1c2330", "#6b7280", "#d5d9df"
@@ -29,7 +30,7 @@ _STYLE: Any = {
     "axes.spines.right": False,
     "axes.axisbelow": True,
     "axes.linewidth": 0.7,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "grid.color": "#eceef1",
     "legend.frameon": False,
     "lines.linewidth": 1.4,
@@ -61,11 +62,6 @@ def label(text: object, longest: int = 40) -> str:
     if len(shown) > longest:
         shown = f"{shown[: longest // 2 - 1]}…{shown[-(longest // 2) :]}"
     return shown.replace("$", r"\$")
-
-
-def printable(text: object) -> str:
-    """Control characters are written out, as `\\x1b`."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
 def legend(

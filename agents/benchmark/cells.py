@@ -1,6 +1,7 @@
 """Cells: the units of work. Each depends on its own settings alone, and gives plain JSON."""
 
 import sys
+import traceback
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -9,21 +10,21 @@ from typing import Any
 import numpy as np
 
 from hiddenrule_env import Task, ceiling, evaluate
-from hiddenrule_env.rules import best_share, rule_answers
-from hiddenrule_env.sampler import batches
 from hiddenrule_env.seeds import Purpose, generator
+from hiddenrule_env.task.rules import best_share
+from hiddenrule_env.task.sampler import batches
 
-from ..errors import one_line
-from .entrants import Member, Training, UsersCode
+from ..errors import in_users_code, one_line
+from .intervals import bin_edges
+from .members import Member
 
-MOST_BINS = 2000
 Json = dict[str, Any]
 Progress = Callable[[float], object]  # told the share of a cell done since it was last called
 
 
 @dataclass(frozen=True)
 class Cell:
-    """One agent on one task, or without an agent, the task's ceilings."""
+    """One member on one task, or without a member, the task's ceilings."""
 
     task: Task
     member: Member | None
@@ -39,40 +40,53 @@ class Cell:
             return failure(error)
 
     def _play(self, member: Member, progress: Progress) -> Json:
-        if isinstance(member, Training | UsersCode):
-            member = member.build(self.task, self.feedback)
-        trials = self.episodes * self.task.horizon
+        task = self.task
         with _steady_torch(self.seed):
+            policy, trained = member.build(task, self.feedback)
+        with _steady_torch(self.seed):  # again, as building may have loaded torch
             result = evaluate(
-                member,
-                self.task,
+                policy,
+                task,
                 self.episodes,
                 self.seed,
                 self.feedback,
                 measures=self.measures,
-                progress=lambda played: progress(played / trials),
+                progress=lambda played: progress(played / (self.episodes * task.horizon)),
             )
-        # Sums over runs of episodes serve the paired bootstrap, and stay small for any count.
-        correct = np.rint(result.episode_accuracy * self.task.horizon).astype(np.int64)
+        # Sums over runs of episodes serve paired comparisons, and stay small for any count.
+        correct = np.rint(result.episode_accuracy * task.horizon).astype(np.int64)
+        played = {**task.settings(), "feedback": self.feedback}
+        trained_on = getattr(policy, "trained_on", None) or {}
+        layout = getattr(policy, "layout", None)
         cell = {
             "accuracy": result.accuracy,
             "interval": [result.ci_low, result.ci_high],
             "correct": np.add.reduceat(correct, bin_edges(self.episodes)[:-1]).tolist(),
+            "trained_on": [f"{k}={v}" for k, v in trained_on.items() if v != played.get(k, v)],
+            "layout": [] if layout is None else [str(layout)],
         }
         if result.measures is not None:
             cell["tallies"] = {name: t.tolist() for name, t in result.measures.tallies.items()}
             cell["curve"] = result.measures.curve.tolist()
+        if trained is not None:
+            cell["training"] = {
+                "parameters": trained.parameter_count,
+                "training_steps": trained.steps,
+                "training_seconds": trained.seconds,
+                "still_improving": bool(trained.still_improving),
+                "recipe": {**(member.recipe(task) or {}), "feedback": self.feedback},
+                "learning_curve": [[check.steps, check.accuracy] for check in trained.curve],
+            }
         return cell
 
     def _ceilings(self) -> Json:
         task = self.task
-        if isinstance(task.rules, str):
-            no_feedback = ceiling(task, "none").lower
-        else:  # from the very points that the agents meet
-            blocks = (b for _, batch in batches(task, self.episodes, self.seed) for b in batch)
-            total = sum(best_share(rule_answers(b.points, task.rules)).sum() for b in blocks)
-            no_feedback = total / (self.episodes * task.horizon)
         best = ceiling(task, self.feedback)
+        no_feedback = best.without_feedback
+        if not task.rule_set.exact:  # from the very points that the agents meet
+            blocks = (b for _, batch in batches(task, self.episodes, self.seed) for b in batch)
+            total = sum(best_share(task.rule_set.answers(b.points)).sum() for b in blocks)
+            no_feedback = total / (self.episodes * task.horizon)
         return {
             "no_feedback": float(no_feedback),
             "can_gain": bool(best.can_gain),
@@ -80,13 +94,9 @@ class Cell:
         }
 
 
-def bin_edges(episodes: int) -> np.typing.NDArray[np.int64]:
-    bins = min(episodes, MOST_BINS)
-    return np.arange(bins + 1) * episodes // bins
-
-
 def failure(error: BaseException) -> Json:
-    return {"error": f"{type(error).__name__}: {one_line(error)}"}
+    trace = "".join(traceback.format_exception(error)) if in_users_code(error) else None
+    return {"error": f"{type(error).__name__}: {one_line(error)}", "traceback": trace}
 
 
 def _steady_torch(seed: int) -> AbstractContextManager[None]:

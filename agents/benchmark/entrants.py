@@ -1,21 +1,19 @@
-"""Who takes part: from what the user wrote to the members that the cells play."""
+"""Who takes part, under which names. Those that share a name are training seeds of one agent."""
 
+import os
 import re
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from glob import glob
 from pathlib import Path
+from typing import Any
 
-from hiddenrule_env import Policy, Task
-from hiddenrule_env.checks import one_of, whole_number
-from hiddenrule_env.evaluation.policy import check_policy
+from hiddenrule_env.checks import one_of
+from hiddenrule_env.task import describe
 
-from ..agent import Agent
-from ..choice_rules import HEADS, Head
-from ..specs import make_agent, parse_part, parse_spec, split_spec
-from ..training import KINDS, train
-from .fingerprints import fingerprint
-from .names import Given, trained_folder
+from ..choice_rules import HEADS
+from ..specs import Part, Spec
+from .members import trained_in
 
 DEFAULT_AGENTS = (
     *(
@@ -27,93 +25,100 @@ DEFAULT_AGENTS = (
     "random",
 )
 
-_TRAINING = re.compile(r"train:(\w+)(?::steps=(\d[\d_]*))?")
+Agents = Mapping[str, Any] | Iterable[Any]
+Entrant = dict[str, list[Any]]  # by task, the spec or policy of each seed
+_Entry = tuple[str, str | None, Any]  # a name, its task or None for all, and a spec or policy
+
+_NAMED = re.compile(r"([^:=/\\]+)=(.+)")
+_TASK = "{task}"
 
 
-@dataclass(frozen=True)
-class Training:
-    """An agent that is trained afresh on each task."""
-
-    kind: str
-    steps: int | None
-    seed: int
-    head: Head
-
-    def build(self, task: Task, feedback: str) -> Policy:
-        trained = train(self.kind, task, feedback=feedback, seed=self.seed, steps=self.steps)
-        return Agent(trained.learner, self.head)
-
-
-@dataclass(frozen=True)
-class UsersCode:
-    """A spec that names a user's class. It is built in its cell, so that it may fail alone."""
-
-    spec: str
-    content: object  # so that a change to the class, or to weights that it loads, is noticed
-    has_head: bool
-
-    def build(self, task: Task, feedback: str) -> Policy:
-        return make_agent(self.spec, task)
+def entrants(agents: Agents, tasks: Collection[str]) -> dict[str, Entrant]:
+    """The agents by name, with their specs parsed and patterns of files expanded."""
+    if isinstance(agents, str) or not isinstance(agents, Iterable):
+        agents = [agents]
+    entries = _named(agents) if isinstance(agents, Mapping) else _with_names(agents, tasks)
+    entered: dict[str, Entrant] = {}
+    for name, task, given in entries:
+        if task is not None:
+            one_of(f"the task of {name}", task, tasks)
+        for each, seeds in _by_task(given, tasks if task is None else [task]).items():
+            entered.setdefault(name, {}).setdefault(each, []).extend(seeds)
+    if not entered:
+        raise ValueError("give at least one agent")
+    return entered
 
 
-Member = Policy | Training | UsersCode
+def _named(agents: Mapping[str, Any]) -> Iterator[_Entry]:
+    for name, given in agents.items():
+        for task, seeds in given.items() if isinstance(given, Mapping) else [(None, given)]:
+            for one in seeds if isinstance(seeds, list | tuple) else [seeds]:
+                yield str(name), task, one
 
 
-@dataclass(frozen=True)
-class Entrant:
-    """A row of the leaderboard. Several members are training seeds of one agent."""
+def _with_names(agents: Iterable[Any], tasks: Collection[str]) -> Iterator[_Entry]:
+    objects: dict[str, object] = {}
+    groups: dict[str, dict[str, Spec]] = defaultdict(dict)
+    for given in {x if isinstance(x, str) else id(x): x for x in agents}.values():
+        if not isinstance(given, str | Path | Spec):
+            name = describe(given)
+            if objects.setdefault(name, given) is not given:
+                raise ValueError(f"two agents are called {name}; name them in a dict")
+            yield name, None, given
+        elif (match := _NAMED.fullmatch(str(given))) and not Path(str(given)).exists():
+            name, at, task = match[1].strip().rpartition("@")
+            is_for_one_task = at and len(tasks) > 1
+            yield (name, task, match[2]) if is_for_one_task else (name + at + task, None, match[2])
+        elif _TASK in str(given):
+            yield str(given), None, given
+        else:
+            for spec in Spec.parse(given).expand():
+                groups[_recipe(spec)][str(spec)] = spec
 
-    name: str
-    members: list[Member]
-    training_seeds: list[int | None]  # of each member, where known
-    learner: str | None  # as written, for an agent that is a learner with a head
-    head: str | None
-
-
-def enter(name: str, given: Sequence[Given], seed: int, train_seeds: int) -> Entrant:
-    """Checks all that can be checked before the run."""
-    seeds = range(seed, seed + whole_number("train_seeds", train_seeds, 1, 1000))
-    members, training_seeds = [], []
-    for one in given:
-        trained = trained_folder(one)
-        for member in _members(one, seeds):
-            members.append(member)
-            own_seed = member.seed if isinstance(member, Training) else None
-            training_seeds.append(trained.settings.get("seed") if trained else own_seed)
-    specs = [split_spec(one) for one in given if isinstance(one, str)]
-    heads = {head or "argmax" for _, head in specs}
-    if len(specs) < len(given) or len(heads) != 1 or not all(map(_has_head, members)):
-        return Entrant(name, members, training_seeds, None, None)
-    (head,) = heads
-    learner = name.removesuffix(f"+{head}") if specs[1:] else specs[0][0]
-    return Entrant(name, members, training_seeds, learner, head)
+    taken = set()
+    for group in groups.values():
+        first = next(iter(group))
+        name = _pattern(list(group.values())) if len(group) > 1 else first
+        name = f"{first} and others" if name in taken else name
+        taken.add(name)
+        yield from ((name, None, spec) for spec in group.values())
 
 
-def _has_head(member: Member) -> bool:
-    return (
-        member.has_head if isinstance(member, UsersCode) else isinstance(member, Agent | Training)
+def _by_task(given: Any, tasks: Collection[str]) -> Entrant:
+    if not isinstance(given, str | Path | Spec):
+        return {task: [given] for task in tasks}
+    if _TASK not in str(given):
+        return dict.fromkeys(tasks, Spec.parse(given).expand())
+    template = Spec.parse(given)
+    found = {task: spec.expand() for task in tasks if (spec := _for_task(template, task))}
+    if not found:
+        raise ValueError(f"no file matches {str(given)!r}, with {_TASK} as {', '.join(tasks)}")
+    return found
+
+
+def _for_task(template: Spec, task: str) -> Spec | None:
+    """With the task's name in its paths; None if the task has no such files."""
+    part = template.learner
+    name = part.name.replace(_TASK, task)
+    filled = {k: v.replace(_TASK, task) for k, v in part.settings.items() if _TASK in str(v)}
+    paths = [name] if name != part.name else [path for path in filled.values() if path != task]
+    if not all(Path(path).exists() or glob(path) for path in paths):
+        return None
+    return Spec(Part(name, part.source, part.settings | filled), template.heads)
+
+
+def _recipe(spec: Spec) -> str:
+    """The same for trained folders that differ only in their seed, and play with one head."""
+    if spec.learner.source != "folder":
+        return str(spec)
+    trained = trained_in(spec)
+    settings = trained.settings | {"seed": None, "device": None}
+    return repr(
+        (trained.learner.kind, trained.learner.trained_on, settings, trained.steps, spec.heads)
     )
 
 
-def _members(given: Given, seeds: range) -> list[Member]:
-    if not isinstance(given, str | Path):
-        check_policy(given)
-        return [given]
-
-    learner, head = split_spec(given)
-    if learner.startswith("train:"):
-        if not (match := _TRAINING.fullmatch(learner)):
-            raise ValueError(f"write train:KIND or train:KIND:steps=N, not {learner!r}")
-        one_of("the kind of agent to train", match[1], KINDS)
-        steps = int(match[2]) if match[2] else None
-        chooser = parse_part(head or "argmax", HEADS, "head").build()
-        return [Training(match[1], steps, seed, chooser) for seed in seeds]
-
-    classes = [part.make for part in parse_spec(given) if part and part.is_imported]
-    if not classes:
-        return [make_agent(given)]
-    with suppress(Exception, SystemExit):  # a failure is reported by its cell
-        made = make_agent(given)
-        if (content := fingerprint(made)) == fingerprint(made):
-            return [UsersCode(str(given), content, isinstance(made, Agent))]
-    return [UsersCode(str(given), classes, has_head=False)]
+def _pattern(specs: list[Spec]) -> str:
+    """Such as `runs/gru-*+softmax`."""
+    start = os.path.commonprefix([spec.learner.name for spec in specs])  # noqa: RUF071
+    return str(Spec(Part(f"{start}*", "folder", specs[0].learner.settings), specs[0].heads))

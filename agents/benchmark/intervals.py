@@ -1,70 +1,120 @@
-"""95% intervals: over episodes, and over training seeds where an agent has several."""
+"""95% intervals that allow for the luck of the episodes, and for that of training seeds.
+
+Each figure is, or is close to, a weighted sum of means of bounded values. So each gets the
+interval of a bounded mean, which holds however skewed the values are: training seeds often either
+learn a task or fail at it, and a few that all learned say little about the next.
+"""
+
+from __future__ import annotations
 
 import math
-import zlib
-from collections.abc import Sequence
-from statistics import NormalDist
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from hiddenrule_env.checks import Array
-from hiddenrule_env.seeds import Purpose, generator
+from hiddenrule_env.evaluation import mean_interval
 
-from .cells import bin_edges
-
-RESAMPLES = 1000
+MAX_BINS = 2000
 
 
-class Bootstrap:
-    """Resamples the same episodes for every agent and task, so that differences are paired."""
+class Difference(NamedTuple):
+    """One accuracy less another on the same episodes, with its 95% interval."""
 
-    def __init__(self, episodes: int, seed: int) -> None:
-        self._seed = seed
-        sizes = np.diff(bin_edges(episodes))
-        self._counts = _resample(len(sizes), generator(seed, Purpose.BOOTSTRAP))
-        self._episodes = self._counts @ sizes
-
-    def accuracies(self, name: str, correct: Sequence[Sequence[int]], horizon: int) -> Array:
-        """Resampled accuracies of an agent, from each seed's right answers by bin of episodes."""
-        # Sums of whole numbers are exact, so they do not depend on how BLAS splits them.
-        by_seed = self._counts @ np.array(correct, float).T / (horizon * self._episodes[:, None])
-        mean, n = by_seed.mean(1), len(correct)
-        if len(self._counts[0]) == 1:
-            return mean * np.nan  # one episode says nothing of the spread
-        if n == 1:
-            return mean
-        rng = generator(self._seed, Purpose.BOOTSTRAP, zlib.crc32(name.encode()))
-        shift = (_resample(n, rng) * by_seed).mean(1) - mean
-        # A plain bootstrap over a few seeds is too narrow, so widen it to Student's t.
-        return mean + shift * _student(n) / NormalDist().inv_cdf(0.975) * np.sqrt(n / (n - 1))
+    difference: float | None
+    ci_low: float | None
+    ci_high: float | None
 
 
-def middle(resampled: Array) -> tuple[float, float] | tuple[None, None]:
-    """The middle 95%, if it is defined."""
-    if not np.isfinite(resampled).all():
-        return None, None
-    low, high = np.quantile(resampled, [0.025, 0.975])
-    return float(low), float(high)
+@dataclass(frozen=True)
+class Estimate:
+    """A figure, NaN if it is missing, and the independent sources of its error.
 
-
-def over_seeds(seeds: Sequence[Sequence[float]]) -> tuple[float, float]:
-    """From each seed's accuracy and the ends of its own interval.
-
-    All seeds met the same episodes, so their spread leaves out the luck of those; it is added.
+    A source is an array of deviations from the figure: the lowest and the highest that are
+    possible, then those of each episode or seed.
     """
-    accuracies, lows, highs = np.array(seeds).T
-    n, mean = len(seeds), float(accuracies.mean())
-    margin = math.hypot(_student(n) * accuracies.std(ddof=1) / n**0.5, (highs - lows).mean() / 2)
-    return max(mean - margin, 0.0), min(mean + margin, 1.0)
+
+    value: float
+    sources: dict[object, Array] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, name: str | None, correct: Array, episodes: int, horizon: int) -> Estimate:
+        """An agent's accuracy, from the right answers of each seed in each bin of episodes."""
+        sizes, seeds = np.diff(bin_edges(episodes)), correct.sum(1) / (episodes * horizon)
+        mean = float(seeds.mean())
+        possible = np.array([-mean, 1 - mean])
+        bins = correct.mean(0) / horizon - mean * sizes
+        sources: dict[object, Array] = {"episodes": np.append(possible, bins) / sizes.mean()}
+        if len(seeds) > 1:
+            sources[name, len(seeds)] = np.append(possible, seeds - mean)
+        return cls(mean, sources)
+
+    @classmethod
+    def sum(cls, terms: Iterable[tuple[float, Estimate]]) -> Estimate:
+        """A weighted sum. Terms that share a source are paired: all met the same episodes."""
+        value, sources = 0.0, {}  # type: ignore[var-annotated]
+        for weight, term in terms:
+            value += weight * term.value
+            for name, deviations in term.sources.items():
+                scaled = weight * deviations
+                scaled[:2].sort()
+                sources[name] = sources.get(name, 0) + scaled
+        return cls(value, sources)
+
+    @classmethod
+    def mean(cls, terms: Sequence[Estimate]) -> Estimate:
+        return cls.sum((1 / len(terms), term) for term in terms) if terms else MISSING
+
+    def __sub__(self, other: Estimate) -> Estimate:
+        if other is self:
+            return Estimate(self.value - other.value)
+        return Estimate.sum([(1, self), (-1, other)])
+
+    def scored(self, bayes: Estimate, floor: float, score: float) -> Estimate:
+        """A score's error is that of `accuracy - score * bayes`, over Bayes' gain (Fieller).
+
+        It is divided by the least gain that is plausible, and is unknown if that is none.
+        """
+        gain = bayes.interval()[0] - floor
+        scale = 1 / gain if gain > 0 else math.nan
+        return Estimate(score, Estimate.sum([(scale, self), (-score * scale, bayes)]).sources)
+
+    def interval(self) -> tuple[float, float]:
+        margins = np.zeros(2)
+        for deviations in self.sources.values():
+            if not np.isfinite(deviations).all():
+                return math.nan, math.nan
+            ends = mean_interval(deviations[2:], deviations.min(), deviations.max())
+            margins = np.hypot(margins, np.array(ends, float))
+        return self.value - margins[0], self.value + margins[1]
+
+    def stated(self, low: float = -math.inf, high: float = math.inf) -> Difference:
+        """The figure and its interval, within what is possible; None for what is unknown."""
+        return Difference(*map(known, [self.value, *np.clip(self.interval(), low, high)]))
 
 
-def _student(n: int) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(n - 1, 0.975))
+MISSING = Estimate(math.nan)
 
 
-def _resample(n: int, rng: np.random.Generator) -> Array:
-    """How often each of n things is drawn in each resample: (RESAMPLES, n)."""
-    draws = rng.integers(n, size=(RESAMPLES, n))
-    return np.array([np.bincount(row, minlength=n) for row in draws], float)
+def share_interval(shares: Array, trials: Array, episodes: int) -> tuple[Array, Array]:
+    """Clopper and Pearson's interval for shares of trials that come several to an episode.
+
+    It counts as few trials as would carry this much evidence if those of an episode all agreed.
+    """
+    from scipy.special import betaincinv
+
+    n = trials * episodes / (trials + episodes)
+    right, wrong = n * shares, n * (1 - shares)
+    low, high = betaincinv(right, wrong + 1, 0.025), betaincinv(right + 1, wrong, 0.975)
+    return np.where(right == 0, 0, low), np.where(wrong == 0, 1, high)
+
+
+def bin_edges(episodes: int) -> Array:
+    bins = min(episodes, MAX_BINS)
+    return np.arange(bins + 1) * episodes // bins
+
+
+def known(value: float | None) -> float | None:
+    return None if value is None or math.isnan(value) else float(value)

@@ -1,22 +1,26 @@
 """The plan of a run: its settings as JSON, and the cells that it needs."""
 
+import hashlib
+import json
 import platform
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from importlib import metadata
+from typing import Any
 
 from hiddenrule_env import Task
-from hiddenrule_env.checks import one_of, whole_number
-from hiddenrule_env.evaluation import FEEDBACK
-from hiddenrule_env.sampler import BATCH_TRIALS, MOST_EPISODES
+from hiddenrule_env.checks import whole_number
+from hiddenrule_env.evaluation import feedback_for
+from hiddenrule_env.ideal import check_tractable
+from hiddenrule_env.task.sampler import BATCH_TRIALS, MAX_EPISODES
 
-from ..specs import make_agent
-from . import suite
+from ..agent import Agent
+from ..specs import Spec
+from . import suites
 from .cells import Cell, Json
-from .entrants import Member, enter
-from .fingerprints import fingerprint
-from .names import Agents, by_name
-from .sweeps import sweep_points
+from .entrants import Agents, Entrant, entrants
+from .members import Member, members_of
+from .sweeps import Point, sweep_points
 
 FORMAT = 1
 AGGREGATE = "aggregate"  # stands for the task in the rows that average over tasks
@@ -29,64 +33,78 @@ def make_plan(
     *,
     episodes: int | None,
     seed: int,
-    feedback: str,
+    feedback: str | None,
     sweep: Mapping[str, Iterable[float]],
     train_seeds: int,
     measures: bool,
 ) -> tuple[Json, dict[str, Cell]]:
-    """The plan names each cell by its key in the second result."""
-    named_tasks = _named_tasks(tasks)
-    is_suite = named_tasks == suite.SUITE
+    """The plan names each cell by its key in the second result, which is in running order."""
+    tasks = _named_tasks(tasks)
+    is_suite = tasks in (suites.SUITE, suites.MEMORY_SUITE)
     if episodes is None:
-        episodes = suite.EPISODES if is_suite else 10_000
-    episodes = whole_number("episodes", episodes, 1, MOST_EPISODES)
+        episodes = 2000 if is_suite else 10_000
+    episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
     seed = whole_number("seed", seed, 0)
-    one_of("feedback", feedback, FEEDBACK)
+    seeds = range(seed, seed + whole_number("train_seeds", train_seeds, 1, 1000))
+
+    entered = entrants(agents, tasks)
+    swept_agents, swept_tasks = _add_sweeps(entered, tasks, sweep)
+    for task in tasks.values():
+        whole_number("to evaluate, horizon", task.horizon, 1, BATCH_TRIALS)
+        check_tractable(task, episodes)
+    members = {name: _members(entrant, seeds) for name, entrant in entered.items()}
+    samples = {name: _samples(by_task) for name, by_task in members.items()}
+    played = feedback_for([policy for each in samples.values() for policy in each], feedback)
+
     cells: dict[str, Cell] = {}
-    task_prints = {
-        name: fingerprint((task.settings(), task.schedule, task.rules))
-        for name, task in named_tasks.items()
-    }
+    turns: dict[str, int] = {}
+    uncertain = []
+    versions = _versions()
+    run = [episodes, seed, played, versions.get("hiddenrule"), versions["numpy"]]
 
-    def add(label: object, member: Member | None, measures: bool = False) -> dict[str, str]:
-        """Plans a cell on each task, and gives their keys."""
-        identity = fingerprint((label, member))
-        keys = {name: fingerprint((name, task, identity)) for name, task in task_prints.items()}
-        for name, key in keys.items():
-            cells[key] = Cell(named_tasks[name], member, episodes, seed, feedback, measures)
-        return keys
+    def add(label: object, task_name: str, member: Member | None, turn: int) -> str:
+        task = tasks[task_name]
+        identity = member and [member.identity, member.recipe(task)]
+        text = json.dumps([run, label, task_name, task.settings(), identity], sort_keys=True)
+        key = hashlib.sha256(text.encode()).hexdigest()[:20]
+        cells[key], turns[key] = Cell(task, member, episodes, seed, played, measures), turn
+        if not task.is_built_in or (member and not member.certain):
+            uncertain.append(key)
+        return key
 
-    ceilings, bayes = add("ceilings", None), add("reference", make_agent("bayes"), measures)
-    named = by_name(agents)
-    entered = [(name, given, None) for name, given in named.items()]
-    swept = [(str(point), specs, point) for point, specs in sweep_points(named, sweep)]
-    rows = []
-    for name, given, point in [*entered, *swept]:
-        entrant = enter(name, given, seed, train_seeds)
-        keys = [add((name, i), member, measures) for i, member in enumerate(entrant.members)]
-        rows.append(
-            {
-                "name": name,
-                "learner": entrant.learner,
-                "head": entrant.head,
-                "sweep": point and point._asdict(),
-                "training_seeds": entrant.training_seeds,
-                "cells": {task: [each[task] for each in keys] for task in named_tasks},
-            }
-        )
-
+    (bayes,) = members_of(Spec.parse("bayes"), seeds)
     plan = {
         "format": FORMAT,
-        "suite": suite.VERSION if is_suite else None,
+        "suite": suites.VERSION if is_suite else None,
         "episodes": episodes,
         "seed": seed,
-        "feedback": feedback,
-        "tasks": {name: task.settings() for name, task in named_tasks.items()},
-        "versions": _versions(),
-        "references": {name: {"ceilings": ceilings[name], "bayes": bayes[name]} for name in bayes},
-        "agents": rows,
+        "feedback": played,
+        "tasks": {name: task.settings() for name, task in tasks.items()},
+        "swept_tasks": {name: _sweep("task", point) for name, point in swept_tasks.items()},
+        "versions": versions,
+        "references": {
+            task: {
+                "ceilings": add("ceilings", task, None, 0),
+                "bayes": add("bayes", task, bayes, 0),
+            }
+            for task in tasks
+        },
+        "agents": [
+            {
+                "name": name,
+                **_description(name, next(iter(by_task.values())), samples[name]),
+                "sweep": _sweep("agent", swept_agents[name]) if name in swept_agents else None,
+                "cells": {
+                    task: [add([name, i], task, member, i) for i, member in enumerate(group)]
+                    for task, group in by_task.items()
+                },
+            }
+            for name, by_task in members.items()
+        ],
+        "uncertain": uncertain,
     }
-    return plan, cells
+    # Seed by seed, so that a run that is cut short has something of every agent.
+    return plan, {key: cells[key] for key in sorted(cells, key=turns.__getitem__)}
 
 
 def _named_tasks(tasks: Tasks) -> dict[str, Task]:
@@ -100,8 +118,66 @@ def _named_tasks(tasks: Tasks) -> dict[str, Task]:
     for task in tasks.values():
         if not isinstance(task, Task):
             raise TypeError(f"a task must be a Task, not {task!r}")
-        whole_number("to evaluate, horizon", task.horizon, 1, BATCH_TRIALS)
     return {str(name): task for name, task in tasks.items()}
+
+
+def _add_sweeps(
+    entered: dict[str, Entrant], tasks: dict[str, Task], sweep: Mapping[str, Iterable[float]]
+) -> tuple[dict[str, Point], dict[str, Point]]:
+    """Adds each point as an agent or a task of its own, and says which those are."""
+    swept_agents, swept_tasks, given = {}, {}, list(entered.values())
+    for point, changed in list(sweep_points(entered, tasks, sweep)):
+        name = str(point)
+        if isinstance(changed, Task):
+            tasks[name], swept_tasks[name] = changed, point
+            for entrant in given:
+                if point.swept in entrant:
+                    entrant[name] = entrant[point.swept]
+        else:
+            entered[name], swept_agents[name] = changed, point
+    return swept_agents, swept_tasks
+
+
+def _sweep(kind: str, point: Point) -> Json:
+    return {kind: point.swept, "parameter": point.parameter, "value": point.value}
+
+
+def _members(entrant: Entrant, seeds: range) -> dict[str, list[Member]]:
+    """A model that plays many tasks is read once."""
+    made: dict[object, list[Member]] = {}
+
+    def once(given: Any) -> list[Member]:
+        key = repr(given) if isinstance(given, Spec) else id(given)
+        return made.get(key) or made.setdefault(key, members_of(given, seeds))
+
+    return {task: [m for given in group for m in once(given)] for task, group in entrant.items()}
+
+
+def _samples(by_task: Mapping[str, list[Member]]) -> list[Any]:
+    distinct = {id(member): member for group in by_task.values() for member in group}
+    return [policy for member in distinct.values() if (policy := member.sample()) is not None]
+
+
+def _description(name: str, members: list[Member], samples: list[Any]) -> Json:
+    """The learner and head as written, where all the seeds have a head and it is the same."""
+    specs = [member.spec for member in members if member.spec]
+    heads = {"+".join(map(str, spec.heads)) or "argmax" for spec in specs}
+    learners = {str(spec.learner) for spec in specs}
+    learner = head = None
+    if len(specs) == len(members) and len(heads) == 1:
+        (head,) = heads
+        learner = name.removesuffix(f"+{head}") if len(learners) > 1 else learners.pop()
+    if not all(isinstance(policy, Agent) for policy in samples):
+        learner = head = None
+    parts = [part for spec in specs for part in spec.parts]
+    built_in = [part.name for part in parts if part.source == "built-in"]
+    memories = [part.settings.get("memory") for part in parts if part.source == "train"]
+    return {
+        "learner": learner,
+        "head": head,
+        "parts": sorted({part for part in built_in + memories if isinstance(part, str)}),
+        "training_seeds": [member.training_seed for member in members],
+    }
 
 
 def _versions() -> dict[str, str]:

@@ -1,21 +1,14 @@
 """Where cells run: here, in local processes, or on Dask. Each yields them as they finish."""
 
-import multiprocessing
 import os
 import pickle
 import signal
 import sys
-import threading
-from collections.abc import Callable, Generator, Mapping
-from concurrent.futures import (
-    BrokenExecutor,
-    Executor,
-    Future,
-    ProcessPoolExecutor,
-    ThreadPoolExecutor,
-    as_completed,
-)
+import warnings
+from collections.abc import Generator, Iterator, Mapping
+from concurrent.futures import CancelledError
 from contextlib import suppress
+from typing import Any
 
 import cloudpickle
 
@@ -32,94 +25,76 @@ def run_here(cells: Mapping[str, Cell], progress: Progress) -> Finished:
 
 
 def run_in_processes(cells: Mapping[str, Cell], workers: int) -> Finished:
-    left, others = dict(cells), set(multiprocessing.active_children())
-    # The workers share the cores. NumPy reads this as it loads, before any initializer runs.
-    unset = "OMP_NUM_THREADS" not in os.environ
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    """Each worker is a pool of its own, so a policy that kills its process fails alone."""
+    import loky
+
+    def new_worker() -> Any:
+        threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1")}
+        # An idle worker ends by itself, so none is left behind by a run that was killed.
+        return loky.ProcessPoolExecutor(1, timeout=10, initializer=_start_worker, env=threads)
+
+    def start(worker: int) -> None:
+        for key, payload in waiting:
+            running[pools[worker].submit(_run_pickled, payload)] = key, worker
+            break
+
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")  # loky starts another
+    waiting, pools = _pickled(cells), [new_worker() for _ in range(min(workers, len(cells)))]
+    running: dict[Any, tuple[str, int]] = {}
     try:
-        for key, result in _run_on(_processes(workers), _run_pickled, cells):
-            del left[key]
-            yield key, result
-    except BrokenExecutor:
-        # A policy took its process down, and the pool with it. A process for each cell that is
-        # left shows which one it was.
-        yield from _run_on(ThreadPoolExecutor(workers), _run_alone, left)
+        for worker in range(len(pools)):
+            start(worker)
+        while running:
+            for future in loky.wait(running, return_when=loky.FIRST_COMPLETED).done:
+                key, worker = running.pop(future)
+                if died := future.exception():
+                    pools[worker] = new_worker()
+                start(worker)
+                yield key, {"error": "its worker process died"} if died else future.result()
     finally:
-        if unset:
-            del os.environ["OMP_NUM_THREADS"]
-        # After an error or Ctrl-C, do not wait for the cells that are under way.
-        for process in set(multiprocessing.active_children()) - others:
-            process.terminate()
+        for pool in pools:
+            pool.shutdown(kill_workers=True)
 
 
 def run_on_cluster(cells: Mapping[str, Cell], address: str) -> Finished:
     try:
-        from distributed import Client, KilledWorker
+        import distributed
     except ImportError:
         raise ValueError('a cluster needs the extra: pip install ".[cluster]"') from None
 
-    with Client(address, timeout=10, set_as_default=False) as client:  # type: ignore[no-untyped-call]
-        # Dask runs a lost worker's cells again, and gives up on one that keeps killing workers.
-        executor = client.get_executor(pure=False)
-        yield from _run_on(executor, _run_pickled, cells, fails_alone=(KilledWorker,))
-
-
-def _run_on(
-    executor: Executor,
-    run: Callable[[bytes], Json],
-    cells: Mapping[str, Cell],
-    fails_alone: tuple[type[Exception], ...] = (),
-) -> Finished:
-    futures: dict[Future[Json], str] = {}
-    try:
-        for key, cell in cells.items():
-            try:
-                # Unlike pickle, cloudpickle can send a class that was defined in a notebook.
-                payload = cloudpickle.dumps(cell)
-            except Exception as error:
-                yield key, {"error": f"it cannot be sent to a worker: {error}"}
-            else:
-                futures[executor.submit(run, payload)] = key
-        for future in as_completed(futures):
+    dask: Any = distributed
+    with dask.Client(address, timeout=10, set_as_default=False) as client:
+        keys = {
+            client.submit(_run_pickled, payload, pure=False): key
+            for key, payload in _pickled(cells)
+        }
+        for future in dask.as_completed(keys, loop=client.loop):
             try:
                 result = future.result()
-            except fails_alone as error:
+            except dask.KilledWorker as error:  # Dask has tried it on several workers
                 result = failure(error)
-            yield futures[future], result
-    finally:
-        for future in futures:
-            future.cancel()
-        executor.shutdown(wait=False)
+            except (CancelledError, OSError):
+                raise ConnectionError(f"lost the Dask scheduler at {address}") from None
+            yield keys[future], result
 
 
-def _run_pickled(payload: bytes) -> Json:
+def _pickled(cells: Mapping[str, Cell]) -> Iterator[tuple[str, bytes | str]]:
+    """Each cell's bytes, or why it has none. Cloudpickle can send a class from a notebook."""
+    for key, cell in cells.items():
+        try:
+            payload = cloudpickle.dumps(cell)
+        except Exception as error:
+            payload = f"it cannot be sent to a worker, so run it with one worker: {error}"
+        yield key, payload
+
+
+def _run_pickled(payload: bytes | str) -> Json:
     try:
-        cell: Cell = pickle.loads(payload)
+        return {"error": payload} if isinstance(payload, str) else pickle.loads(payload).run()
     except Exception as error:  # such as a user's module that the worker cannot import
         return failure(error)
-    return cell.run()
-
-
-def _run_alone(payload: bytes) -> Json:
-    with _processes(1) as pool:
-        try:
-            return pool.submit(_run_pickled, payload).result()
-        except BrokenExecutor:
-            return {"error": "its worker process died"}
-
-
-def _processes(workers: int) -> ProcessPoolExecutor:
-    # A fork of a process that has used torch or threads may hang.
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
 
 
 def _start_worker() -> None:
     sys.stdout = sys.stderr  # a policy's prints stay out of the results
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

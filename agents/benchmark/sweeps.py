@@ -1,27 +1,28 @@
-"""Sweeps: an agent again at each of several values of one parameter."""
+"""Sweeps: an agent, or a task, again at each of several values of one parameter."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from inspect import signature
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from hiddenrule_env.checks import whole_number
+from hiddenrule_env import Task
+from hiddenrule_env.checks import one_of, whole_number
 
-from ..choice_rules import HEADS
-from ..specs import Part, parse_part, parse_spec, split_spec
-from .names import Given
+from ..specs import Spec
+from .entrants import Entrant
 
-MOST_VALUES = 1000
+MAX_VALUES = 1000
+TASK_PARAMETERS = ("feedback_noise", "feedback_delay", "horizon", "m", "s", "task.hazard")
 
 
-class SweepPoint(NamedTuple):
-    agent: str  # the name of the agent that is swept
+class Point(NamedTuple):
+    swept: str  # the name of the agent or task
     parameter: str
     value: float
 
     def __str__(self) -> str:
-        return f"{self.agent} @ {self.parameter}={self.value}"
+        return f"{self.swept} @ {self.parameter}={self.value}"
 
 
 def parse_sweeps(texts: Iterable[str]) -> dict[str, list[float]]:
@@ -40,7 +41,7 @@ def parse_sweep(text: str) -> tuple[str, list[float]]:
                 return parameter, [float(value) for value in listed.split(",")]
             case [low, high, count, *log] if log in ([], ["log"]):
                 space = np.geomspace if log else np.linspace
-                n = whole_number("the count", int(count), 2, MOST_VALUES)
+                n = whole_number("the count", int(count), 2, MAX_VALUES)
                 return parameter, [float(f"{x:.6g}") for x in space(float(low), float(high), n)]
         raise ValueError("it has the wrong number of colons")
     except ValueError as error:
@@ -50,38 +51,36 @@ def parse_sweep(text: str) -> tuple[str, list[float]]:
 
 
 def sweep_points(
-    agents: Mapping[str, list[Given]], sweeps: Mapping[str, Iterable[float]]
-) -> Iterator[tuple[SweepPoint, Sequence[Given]]]:
-    """Each value of each parameter, for every agent that is given as a spec and has it."""
+    agents: Mapping[str, Entrant], tasks: Mapping[str, Task], sweeps: Mapping[str, Iterable[float]]
+) -> Iterator[tuple[Point, Entrant | Task]]:
+    """Each value, for every agent whose specs have the parameter, or else for every task."""
     for parameter, values in sweeps.items():
-        swept = {
-            name: templates
-            for name, given in agents.items()
-            if all(templates := [_template(one, parameter) for one in given])
-        }
-        if not swept:
-            raise ValueError(f"no agent given as a spec has a parameter {parameter!r} to sweep")
         numbers = [int(x) if float(x).is_integer() else float(x) for x in dict.fromkeys(values)]
-        for name, templates in swept.items():
+        swept = {name: agent for name, agent in agents.items() if _has(agent, parameter)}
+        for name, agent in swept.items():
             for value in numbers:
-                specs = [f"{before}{value}{after}" for before, after in filter(None, templates)]
-                yield SweepPoint(name, parameter, value), specs
+                changed = {
+                    task: [spec.with_setting(parameter, value) for spec in specs]
+                    for task, specs in agent.items()
+                }
+                yield Point(name, parameter, value), changed
+        if not swept:
+            what = "no agent given as a spec has that parameter to sweep, so it"
+            one_of(what, parameter, TASK_PARAMETERS)
+            for name, task in tasks.items():
+                for value in numbers:
+                    yield Point(name, parameter, value), _with_value(task, parameter, value)
 
 
-def _template(given: Given, parameter: str) -> tuple[str, str] | None:
-    """The spec's text before and after the parameter's value, if it has that parameter."""
-    if not isinstance(given, str):
-        return None
-    learner, head = split_spec(given)
-    if head and (opened := _opened(parse_part(head, HEADS, "head"), parameter)):
-        return f"{learner}+{opened}", ""
-    if not learner.startswith("train:") and (opened := _opened(parse_spec(given)[0], parameter)):
-        return opened, f"+{head}" if head else ""
-    return None
+def _has(agent: Entrant, parameter: str) -> bool:
+    return parameter.isidentifier() and all(
+        isinstance(spec, Spec) and spec.accepts(parameter)
+        for specs in agent.values()
+        for spec in specs
+    )
 
 
-def _opened(part: Part, parameter: str) -> str | None:
-    if parameter not in signature(part.make).parameters:
-        return None
-    others = "".join(f"{key}={value}," for key, value in part.settings.items() if key != parameter)
-    return f"{part.name}:{others}{parameter}="
+def _with_value(task: Task, parameter: str, value: float) -> Task:
+    if parameter == "task.hazard":
+        return replace(task, schedule=f"hazard:{value}")
+    return replace(task, **{parameter: value})  # type: ignore[arg-type]

@@ -16,6 +16,7 @@ from .measures import measures
 from .options import Command
 from .output import standard_streams
 from .play import play
+from .profile import profile
 from .recover import recover
 from .simulate import simulate
 from .train import train
@@ -26,7 +27,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (benchmark, ceiling, train, simulate, measures, fit, recover, play):
+for command in (profile, benchmark, ceiling, train, simulate, measures, fit, recover, play):
     app.command(cls=Command)(command)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from ..figures import drawn, printable
+from ..figures import drawn
+from ..files import printable
 
 
 def render(template: Path, **values: Any) -> str:
