@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,24 +14,26 @@ import typer
 from typer import Option
 
 from .options import Feedback, task_options
-from .output import console, print_table
+from .output import check_outputs, console, print_table, say
 from .signals import stoppable, uninterrupted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hiddenrule_env import Task
+    from hiddenrule_env import Task, Trials
 
-    from ..person import Sitting
+    from ..person import Person
 
 _ANSWERS, _QUIT = ("0", "1", "2", "3"), "q"
 _PROMPT = "Which category is the point @ in? The rule may change at any time.\n0-3, or q to stop: "
+# The codes of keys such as Page Down start so, and go on with a digit or, on Windows, a Q.
+_SPECIAL_KEYS = ("\x1b", "\x00", "\xe0")
 
 
 @task_options
 def play(
     task: "Task",
-    feedback: Feedback = "reward",
+    feedback: Feedback = None,
     out: Annotated[
         Path | None,
         Option(help="The trial log: .csv, .tsv or .xlsx.", show_default="play-DATE-SEED.csv"),
@@ -44,90 +47,94 @@ def play(
     ] = False,
 ) -> None:
     """Do the task yourself, beside Bayes, and get a trial log."""
-    from ..logs import log_frame
-    from ..person import Sitting
+    from hiddenrule_env import Trials
+
+    from ..logs import Log
+    from ..person import Person
 
     if not subject.strip() or not subject.isprintable():
         raise ValueError(f"--subject must be a printable name, not {subject!r}")
     seed = secrets.randbelow(10**9) if seed is None else seed
-    out = out or Path(f"play-{time.strftime('%Y%m%d-%H%M%S')}-{seed}.csv")
-    sitting = Sitting(task, seed, feedback, show_rules=not hide_rules)
-    _check_path(out)
+    file = _LogFile(out or Path(f"play-{time.strftime('%Y%m%d-%H%M%S')}-{seed}.csv"))
+    person = Person(task, seed, feedback or "reward", show_rules=not hide_rules)
+    keys = _key_presses() if sys.stdin.isatty() else map(str.strip, sys.stdin)
+    played = None
 
     with uninterrupted():
         try:
             with suppress(KeyboardInterrupt, EOFError), stoppable():
-                _ask(sitting)
+                for trial in person.play(partial(_ask, keys)):
+                    with uninterrupted():
+                        played = trial if played is None else Trials.join([played, trial], 1)
+                        file.keep(Log.of(played, task, subject).frame())
+                console().clear()
+                print(person.screen())
         finally:
-            if sitting.actions:
-                out = _save(log_frame(sitting.record(), feedback, subject), out)
-    if not sitting.actions:
+            file.close()
+    if played is None:
         print("\nNo trials were answered, so there is no log.")
         return
-    console().print(f"\nSaved {len(sitting.actions):,} trials of seed {seed} in {out}")
-    _print_result(sitting, subject)
+    print()
+    say(f"Saved {played.actions.size:,} trials of seed {seed} in {file.path}")
+    _print_result(person, played, subject)
 
 
-def _ask(sitting: "Sitting") -> None:
-    keys = _key_presses() if sys.stdin.isatty() else map(str.strip, sys.stdin)
-    while True:
-        console().clear()
-        print(sitting.screen())
-        if sitting.over:
-            return
-        print(_PROMPT, end="", flush=True)
-        while (key := next(keys, _QUIT).lower()) not in (*_ANSWERS, _QUIT):
-            if not sys.stdin.isatty():
-                print(f"skipped {key!r}: answer 0, 1, 2 or 3", file=sys.stderr)
+def _ask(keys: Iterator[str], screen: str) -> int:
+    console().clear()
+    print(f"{screen}\n{_PROMPT}", end="", flush=True)
+    while (key := next(keys, _QUIT).lower()) not in _ANSWERS:
         if key == _QUIT:
-            return
-        sitting.actions.append(int(key))
-        print(key)
+            raise EOFError
+        if not sys.stdin.isatty():
+            say(f"skipped {key!r}: answer 0, 1, 2 or 3", stderr=True)
+    print(key)
+    return int(key)
 
 
 def _key_presses() -> Iterator[str]:
     while pressed := typer.getchar():
-        if not pressed.startswith("\x1b"):  # the codes of keys such as Delete hold digits
+        if not pressed.startswith(_SPECIAL_KEYS):
             yield from pressed
 
 
-def _check_path(out: Path) -> None:
-    """Fail before the first trial rather than after the last."""
-    from ..tables import check_writable
+class _LogFile:
+    """A person's trials cannot be run again: if their file fails, they go wherever they can."""
 
-    if out.exists():
-        raise ValueError(f"{out} already exists; choose another name")
-    check_writable(out)
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out.parent).close()
-    except OSError as error:
-        raise ValueError(f"cannot write in {out.parent}: {error.strerror}") from error
+    def __init__(self, path: Path) -> None:
+        if path.exists():
+            raise ValueError(f"{path} already exists; choose another name")
+        check_outputs(tables=[path])
+        self.path, self._is_ours, self._problem = path, False, ""
+        self._unsaved: pd.DataFrame | None = None
+
+    def keep(self, log: "pd.DataFrame") -> None:
+        from ..tables import write_table
+
+        self._unsaved = log
+        try:
+            write_table(log, self.path, overwrite=self._is_ours)
+            self._unsaved, self._is_ours = None, True
+        except (OSError, ValueError) as error:
+            if not self._problem:
+                self._problem, self._is_ours = f"could not write {self.path}: {error}", False
+                with suppress(OSError):
+                    self.path = Path(tempfile.mkdtemp(prefix="hiddenrule-"), "play.csv")
+                    self.keep(log)
+
+    def close(self) -> None:
+        if self._unsaved is not None:
+            print("\n" + self._unsaved.to_csv(index=False))
+            raise OSError(f"{self._problem}. The log is printed above; copy it into a .csv file")
+        if self._problem:
+            say(self._problem, stderr=True)
 
 
-def _save(log: "pd.DataFrame", out: Path) -> Path:
-    """A person's trials cannot be run again: if `out` fails, they go wherever they can."""
-    from ..tables import write_table
+def _print_result(person: "Person", played: "Trials", subject: str) -> None:
+    from hiddenrule_env.evaluation import score
+    from hiddenrule_env.ideal import ceiling
 
-    try:
-        write_table(log, out)
-        return out
-    except (OSError, ValueError) as error:
-        problem = f"could not write {out}: {error}"
-    try:
-        spare = Path(tempfile.mkdtemp(prefix="hiddenrule-"), "play.csv")
-        write_table(log, spare)
-    except OSError:
-        print("\n" + log.to_csv(index=False))
-        raise OSError(f"{problem}. The log is printed above; copy it into a .csv file") from None
-    print(f"\n{problem}", file=sys.stderr)
-    return spare
-
-
-def _print_result(sitting: "Sitting", subject: str) -> None:
-    from hiddenrule_env.evaluation import ceiling, score
-
-    best, (own, bayes) = ceiling(sitting.task, sitting.feedback), sitting.accuracies()
+    best, rival = ceiling(person.task, person.feedback), person.bayes[:, : played.actions.size]
+    own, bayes = (float((each.actions == each.targets).mean()) for each in (played, rival))
 
     def row(name: str, accuracy: float) -> list[str]:
         value = score(accuracy, bayes, best.without_feedback) if best.can_gain else None
