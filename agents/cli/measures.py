@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from .fit_output import print_notes
-from .options import Json, rule_set
-from .output import print_json, print_table
-from .reading import Column, File, Recode, Sheet, reading
+from .options import Json
+from .output import print_json, print_notes, print_table
+from .reading import Files, reading_options
 
 if TYPE_CHECKING:
     from hiddenrule_env.evaluation import Measure, Measures
@@ -21,35 +20,27 @@ _BY_SUBJECT = {
     "win_stay": "win-stay",
     "lose_shift": "lose-shift",
 }
+_CONTEXTS = "each rule_context has a rule of its own, so only accuracy is measured"
+_DELAY = "feedback was delayed, so the measures of how it was used are blank"
 
 
+@reading_options
 def measures(
-    file: File,
+    files: Files,
+    reading: dict[str, Any],
     pooled: Annotated[bool, Option("--pooled", help="Only all subjects together.")] = False,
-    rules: Annotated[
-        str,
-        Option(help="What labels the points: standard, rotations, or module:NAME."),
-    ] = "standard",
-    feedback: Annotated[
-        str | None,
-        Option(
-            metavar="none|reward|label", help="What subjects were told, if the log doesn't say."
-        ),
-    ] = None,
-    column: Column = None,
-    recode: Recode = None,
-    sheet: Sheet = None,
     json: Json = False,
 ) -> None:
     """Perseveration, set loss and other measures of each subject in a trial log."""
     from ..log_measures import measures_by_subject, pool
     from ..logs import read_log
 
-    log = read_log(file, rules=rule_set(rules), feedback=feedback, **reading(column, recode, sheet))
+    log = read_log(files, **reading)
     by_subject = measures_by_subject(log)
     silent = [repr(name) for name in dict.fromkeys(log.subjects) if name not in by_subject]
     left_out = [f"left out, with no choices: {', '.join(silent)}"] if silent else []
-    print_notes([*log.notes, *left_out], stderr=True)
+    blank = [why for why, so in ((_CONTEXTS, log.setting.contexts), (_DELAY, log.delay)) if so]
+    print_notes([*log.notes, *left_out, *blank[:1]], stderr=True)
     everyone = pool(by_subject)
     if json:
         rows = [(None, everyone)] if pooled else list(by_subject.items())

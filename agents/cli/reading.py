@@ -15,7 +15,7 @@ Files = Annotated[
     Argument(help="Text files or spreadsheets, or a folder of them.", show_default=False),
 ]
 LOG_ONLY = ("rows_in_order", "rules", "feedback", "actions")
-
+_REPEATABLE = ("column", "recode", "where", "sheet")
 # Each option's form, and its help. One without a form is a flag.
 _OPTIONS = {
     "column": ("OURS=YOURS", "Your name for a column, as in subject=Participant; repeat for more."),
@@ -55,7 +55,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
                 help=text,
                 rich_help_panel="Reading the files",
             ),
-            annotation=list[str] | None if form else bool,
+            annotation=list[str] | None if name in _REPEATABLE else str | None if form else bool,
         )
         for name, (form, text) in _OPTIONS.items()
         if name not in own
@@ -77,25 +77,20 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _keyword(name: str, given: Any) -> tuple[str, Any]:
     """An option as a keyword of `read_log` and of the fitting functions."""
-    items, how = (
-        [given] if isinstance(given, str) else given,
-        f"--{name}: write {_OPTIONS[name][0]}",
-    )
+    how = f"--{name}: write {_OPTIONS[name][0]}"
     if given is True or name == "sheet":
         return name, given
     if name == "column":
-        return "columns", pairs(items, f"{how}, as in subject=Participant")
+        return "columns", pairs(given, f"{how}, as in subject=Participant")
     if name == "where":
-        return name, {column: _split(values) for column, values in pairs(items, how).items()}
+        return name, {column: _split(values) for column, values in pairs(given, how).items()}
     if name == "recode":
         changes: dict[str, list[str]] = {}
-        for column, _, codes in (item.partition(":") for item in items):
+        for column, _, codes in (item.partition(":") for item in given):
             changes.setdefault(column.strip(), []).extend(codes.split(","))
         return name, {c: pairs(own, f"{how}, as in reward:-1=0") for c, own in changes.items()}
-    if len(set(items)) > 1:
-        raise ValueError(f"give --{name} once")
     parse: dict[str, Callable[[str], Any]] = {"actions": _split, "rules": rule_set}
-    return name, parse.get(name, str)(items[0])
+    return name, parse.get(name, str)(given)
 
 
 def _split(text: str) -> list[str]:

@@ -43,7 +43,9 @@ class Choices(NamedTuple):
         hint = "Mark a miss with a blank, map codes (--recode action:-1=), or list all --actions"
         chosen = positions(table["action"], codes, False, hint)
         made = chosen >= 0
-        points = np.stack([_finite(table[x], made) for x in ("x1", "x2")], 1) if has_points else None
+        points = (
+            np.stack([_finite(table[x], made) for x in ("x1", "x2")], 1) if has_points else None
+        )
         if by_action:
             whole_number("rows × actions", len(made) * len(codes), 1, MAX_ANSWERS)
             answers = np.tile(np.arange(len(codes), dtype=np.uint8), (len(made), 1))
@@ -69,7 +71,9 @@ def lookup(column: pd.Series, codes: Sequence[Any]) -> Array:
     return np.array([known.get(code_of(cell), OTHER) for cell in distinct], np.int32)[places]
 
 
-def positions(column: pd.Series, codes: Sequence[Any], needed: Array | bool, hint: str = "") -> Array:
+def positions(
+    column: pd.Series, codes: Sequence[Any], needed: Array | bool, hint: str = ""
+) -> Array:
     found = lookup(column, codes)
     refuse_rows(column, found == OTHER, f"one of {listed(codes)}", hint)
     refuse_rows(column, needed & (found == BLANK), "filled in where there is an action", hint)

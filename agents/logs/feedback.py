@@ -60,7 +60,7 @@ class Truth(NamedTuple):
         elif targets is not None:
             gives = answers == targets[:, None]
             refuse_rows(table["target"], made & ~gives.any(1), "the answer of some rule", hint)
-            if (gives.sum(1) == 1)[made].all():
+            if np.diff(np.sort(answers[made])).all():  # no two rules ever agree, as in a bandit
                 rules = np.where(gives.sum(1) == 1, gives.argmax(1), BLANK)
         return cls(rules, targets, read("switch", [0, 1]), confirmed, notes)
 
@@ -107,7 +107,9 @@ class Told(NamedTuple):
         else:
             wrong = shown & (choices.answers[source] != labels[:, None]).all(1)
             refuse_rows(column, wrong, "the answer of some rule (see --rules)", _NOT_SHOWN)
-            wrong = shown & (kinds != _LABEL) & (found.rewards != (labels == choices.actions[source]))
+            wrong = (
+                shown & (kinds != _LABEL) & (found.rewards != (labels == choices.actions[source]))
+            )
             hint = f"{_NOT_SHOWN}; if it is, and rewards were noisy, --feedback label"
             refuse_rows(column, wrong, "the action just where reward is 1", hint)
         return found._replace(labels=labels if shown.any() else None)
@@ -118,7 +120,9 @@ def _kinds(column: pd.Series, rewards: Array, due: Array) -> Array:
     kinds, known = lookup(column, FEEDBACK), due & (rewards >= 0)
     words = pd.factorize(column, use_na_sentinel=False)[0][known]
     # One word for each win and another for each loss, such as "correct" and "wrong".
-    restates = len(set(words)) == len(set(rewards[known])) == len(set(2 * words + rewards[known])) == 2
+    restates = (
+        len(set(words)) == len(set(rewards[known])) == len(set(2 * words + rewards[known])) == 2
+    )
     if restates and (kinds[known] == _NONE).any():
         raise ValueError(
             f"{column.name} says 'none', meaning that nothing was shown, just where reward is "
@@ -148,7 +152,11 @@ def are_reversed(
     if backward and won[right].mean() < 0.5:
         return True
     # In our own task, noise flips the rewards of right and wrong answers alike.
-    if backward or (mostly(flips) and mostly(won[~right])) or (rules_assumed and related(right, flips)):
+    if (
+        backward
+        or (mostly(flips) and mostly(won[~right]))
+        or (rules_assumed and related(right, flips))
+    ):
         hint = (
             "The standard rules were assumed: name the task's with --rules"
             if rules_assumed

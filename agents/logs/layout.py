@@ -43,7 +43,9 @@ class Layout(NamedTuple):
             )
         at = (lengths.cumsum() - lengths)[lane] + place
         if np.bincount(at).max() > 1:
-            hint = _REPEATED + ". If each file is a person, --one-per-file" * (table.index.nlevels > 1)
+            hint = _REPEATED + ". If each file is a person, --one-per-file" * (
+                table.index.nlevels > 1
+            )
             repeated = pd.Index(at).duplicated()
             refuse_rows(table["trial"], repeated, "unique within a subject's episode", hint)
         person, run = np.divmod(pairs, len(runs))
@@ -76,7 +78,9 @@ class Layout(NamedTuple):
     def groups(self, column: pd.Series) -> Array:
         """Each episode's group, which is its subject's."""
         group, names = identities(column)
-        first = pd.Series(group).groupby(pd.factorize(self.subjects)[0][self.lane]).transform("first")
+        first = (
+            pd.Series(group).groupby(pd.factorize(self.subjects)[0][self.lane]).transform("first")
+        )
         hint = "If one id names different people in the groups, give each their own"
         refuse_rows(column, group != first.to_numpy(), "the same in all of a subject's rows", hint)
         return names[group[np.unique(self.lane, return_index=True)[1]]]
@@ -90,7 +94,9 @@ class Layout(NamedTuple):
         # Numbered within each subject, since each may have had stimuli of their own.
         person = np.repeat(pd.factorize(self.subjects)[0], self.lengths)
         ranks = pd.Series(codes).groupby(person).rank("dense").to_numpy(int)
-        whole_number(f"the number of a subject's {column.name} values", ranks.max(), 1, MAX_CONTEXTS)
+        whole_number(
+            f"the number of a subject's {column.name} values", ranks.max(), 1, MAX_CONTEXTS
+        )
         return ranks - 1, names[codes]
 
 

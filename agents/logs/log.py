@@ -101,7 +101,9 @@ class Log:
         ends = self.lengths[episodes, None]
         steps = np.arange(ends.max())
         block = self.trials[self.starts[episodes, None] + np.minimum(steps, ends - 1)]
-        return replace(block, missed=block.missed | (steps >= ends), told=block.told & (steps < ends))
+        return replace(
+            block, missed=block.missed | (steps >= ends), told=block.told & (steps < ends)
+        )
 
     def batches(self) -> Iterator[Array]:
         """The episodes, in sets so alike in length that padding at most doubles their trials."""
@@ -157,7 +159,9 @@ class Log:
         if shown.any():
             columns["label"] = _blank(names[trials.labels], ~shown)
         if silent.any() or (shown.any() and trials.targets is None):
-            columns["feedback"] = np.array(["none", "reward", "label"], object)[1 * trials.told + shown]
+            columns["feedback"] = np.array(["none", "reward", "label"], object)[
+                1 * trials.told + shown
+            ]
         if self.delay:
             columns["feedback_delay"] = self.delay
         truth = {"rule": trials.rules, "target": trials.targets, "switch": trials.switches}

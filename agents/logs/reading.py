@@ -85,7 +85,9 @@ def read_log(
         "missed trials, not scored": (~made).sum(),
         "skipped trial numbers, taken as missed": layout.lengths.sum() - len(made),
         "trials without feedback": (made & ~told.told & (layout.place >= delay)).sum(),
-        "trials on which the label was shown": 0 if told.labels is None else sum(told.labels >= 0),
+        "trials on which the label was shown": 0
+        if told.labels is None
+        else (told.labels >= 0).sum(),
     }
     notes = [*table.notes, *(f"{what}: {n:,}" for what, n in counts.items() if n), *truth.notes]
     if is_by_action(rules):
@@ -116,10 +118,9 @@ def _table(data: Source, rows_in_order: bool, group: str | None, loading: dict[s
     hints |= {} if rows_in_order else {"trial": "If the rows are in order, pass --rows-in-order."}
     hints |= dict.fromkeys(extra, "If each group has a folder, pass --group folder.")
     if missing := [name for name in hints if name not in table]:
-        raise ValueError(
-            f"{MissingColumn(missing[0], table.header).problem}. {' '.join(map(hints.__getitem__, missing))} "
-            f"To read a column of another name: --column {missing[0]}=NAME"
-        )
+        problem = MissingColumn(missing[0], table.header).problem
+        advice = " ".join(hints[name] for name in missing)
+        raise ValueError(f"{problem}. {advice} Or map yours: --column {missing[0]}=NAME")
     return table
 
 

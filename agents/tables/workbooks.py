@@ -31,7 +31,8 @@ def read_workbook(path: Path, wanted: Wanted, title: str | None) -> Grid:
     except CalamineError as error:
         raise ValueError(f"it is cut short, locked or not a spreadsheet ({error})") from None
     sheet, first = _choose([sheet for sheet in sheets if sheet.end], wanted)
-    rows, faults = _rows(sheet), {}
+    rows = _rows(sheet)
+    faults: dict[int, str] = {}
 
     # Both of these come as blanks, which would pass for missed trials.
     if is_ods and _holds(path, rb'number-(rows|columns)-spanned="(?!1")'):
