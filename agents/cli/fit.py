@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
-from .fit_output import print_fits, print_frame, print_notes
-from .options import Json, Overwrite, rule_set
-from .output import console, print_json, progress_share
-from .reading import Column, File, Recode, Sheet, reading
+from .fit_output import print_fits
+from .options import Json, Overwrite
+from .output import check_outputs, print_json, print_notes, progress_share, say
+from .reading import LOG_ONLY, Files, reading_options
 
 if TYPE_CHECKING:
     from ..fitting.results import Total
@@ -25,13 +25,14 @@ def _on_log(text: str, *names: str, **more: Any) -> Any:
 
 Starts = Annotated[
     int | None,
-    Option(help="From how many points each fit of an agent climbs.", show_default="5 or more"),
+    _on_log("From how many points each person's search climbs.", show_default="5 or more"),
 ]
 
 
+@reading_options
 def fit(
-    file: File,
-    more: Annotated[list[str] | None, Argument(hidden=True)] = None,  # as in `--agent A B`
+    files: Files,
+    reading: dict[str, Any],
     formula: Annotated[str | None, _on_table("As in 'choice ~ left | right'.")] = None,
     rule: Annotated[
         list[str] | None,
@@ -47,23 +48,22 @@ def fit(
     ] = None,
     agent: Annotated[
         list[str] | None,
-        _on_log("An agent spec; repeat for more. Parameters that are given are fixed."),
+        _on_log(
+            "An agent spec; repeat for more. alpha=0.3 fixes a parameter, alpha=0.1..0.9 bounds "
+            "it, and decay=free adds an optional one."
+        ),
+    ] = None,
+    hierarchical: Annotated[
+        bool, _on_log("Fit the people together, as a population.", "--hierarchical")
+    ] = False,
+    group: Annotated[
+        str | None, _on_log("Fit hierarchically, with means for each group.", metavar="COLUMN")
     ] = None,
     pooled: Annotated[bool, _on_log("One set of parameters for everyone.", "--pooled")] = False,
-    rules: Annotated[
-        str | None, _on_log("What labels the points: standard, rotations or module:NAME.")
-    ] = None,
-    feedback: Annotated[
-        str | None,
-        _on_log("What subjects were told, if not as the log says.", metavar="none|reward|label"),
-    ] = None,
-    actions: Annotated[
-        str | None, _on_log("All possible actions, if no rule gives some.", metavar="A,B,...")
-    ] = None,
     starts: Starts = None,
-    column: Column = None,
-    recode: Recode = None,
-    sheet: Sheet = None,
+    report: Annotated[
+        Path | None, _on_log("Write a page of estimates, comparisons and checks.", metavar="DIR")
+    ] = None,
     out: Annotated[Path | None, Option(help="Write the estimates: .csv, .tsv or .xlsx.")] = None,
     trials: Annotated[
         Path | None, Option(help="Write each trial's values and probabilities.")
@@ -74,87 +74,86 @@ def fit(
     """Fit choice rules to a table of values, or agents to a trial log."""
     if bool(formula) == bool(agent):
         raise ValueError("give either --formula, for a table of values, or --agent, for a log")
-    if more and not (rule or agent):
-        raise ValueError(f"fit takes one file, and {more[0]!r} follows no --rule or --agent")
-    for_log = {"pooled": pooled, "rules": rules, "feedback": feedback, "actions": actions}
-    for_table = {"rule": rule, "by": by, "discount": discount, "count-from": count_from is not None}
+    how = {"hierarchical": hierarchical, "group": group, "pooled": pooled, "starts": starts}
+    for_log = how | {"report": report} | {name: reading.get(name) for name in LOG_ONLY}
+    for_table = {"rule": rule, "by": by, "discount": discount, "count_from": count_from is not None}
     for name, given in (for_log if formula else for_table).items():
         if given:
-            raise ValueError(f"--{name} goes with {'--agent' if formula else '--formula'}")
-    _check_outputs(file, [path for path in (out, trials) if path], overwrite)
+            needs = "--agent" if formula else "--formula"
+            raise ValueError(f"--{name.replace('_', '-')} goes with {needs}")
+    files, names = _files_and_models(files, rule or agent or [])
+    check_outputs(tables=[out, trials], folders=[report], inputs=files, overwrite=overwrite)
 
-    keywords = reading(column, recode, sheet)
     if formula:
-        keywords |= {"discount": discount, "by": by, "count_from": count_from}
-        models = _fit_rules(file, formula, [*(rule or ["softmax"]), *(more or [])], keywords)
+        reading |= {"discount": discount, "by": by, "count_from": count_from}
+        models = _fit_tables(files, formula, names or ["softmax"], reading)
     else:
-        keywords |= {"feedback": feedback, "actions": actions and actions.split(",")}
-        keywords["rules"] = rule_set(rules)
-        models = _fit_agents(file, [*(agent or []), *(more or [])], pooled, starts, keywords)
+        models = _fit_agents(files, names, how, reading, report, overwrite)
+    written = _write(models, out, trials, report, overwrite)
     _print(models, json)
-    _write(models, out, trials, overwrite)
+    for what, path in written.items():
+        say(f"Wrote the {what} to {path}", stderr=True)
 
 
-def _check_outputs(file: Path, outputs: list[Path], overwrite: bool) -> None:
-    from ..tables import check_writable
+def _files_and_models(words: list[Path], named: list[str]) -> tuple[list[Path], list[str]]:
+    """In `fit a.csv b.csv --agent delta wsls`, the parser hands over `wsls` with the files."""
+    from ..learners import LEARNERS
 
-    if len({path.resolve() for path in (file, *outputs)}) <= len(outputs):
-        raise ValueError("the data, --out and --trials must be different files")
-    for path in outputs:
-        check_writable(path, overwrite=overwrite)
+    def is_data(path: Path) -> bool:
+        if path.is_dir():
+            return str(path) not in LEARNERS and not (path / "agent.json").exists()
+        return path.exists() or (path.suffix[1:].isalpha() and ":" not in path.name)
+
+    more = [word for word in words[1:] if named and not is_data(word)]
+    return [word for word in words if word not in more], [*named, *map(str, more)]
 
 
-def _fit_rules(
-    file: Path, formula: str, names: list[str], keywords: dict[str, Any]
+def _fit_tables(
+    files: list[Path], formula: str, names: list[str], reading: dict[str, Any]
 ) -> "Sequence[Total]":
     from ..fitting.choice_tables.choices import read_choices
-    from ..fitting.choice_tables.rules import Rule
+    from ..fitting.choice_tables.fit import HeadModel
 
-    rules = list(map(Rule, names))
-    choices = read_choices(formula, file, **keywords)
-    return [rule.fit_each(choices) for rule in rules]
+    heads = list(map(HeadModel, names))
+    choices = read_choices(formula, files, **reading)
+    return [head.fit_each(choices) for head in heads]
 
 
 def _fit_agents(
-    file: Path,
+    files: list[Path],
     specs: list[str],
-    pooled: bool,
-    starts: int | None,
-    keywords: dict[str, Any],
+    how: dict[str, Any],
+    reading: dict[str, Any],
+    report: Path | None,
+    overwrite: bool,
 ) -> "Sequence[Total]":
     from ..fitting import fit_agent, read_log
     from ..fitting.agents.model import Model
 
-    for spec in specs:
-        Model.of(spec)  # a mistake in the last one should not wait for the others' fits
-    log = read_log(file, **keywords)
-    fits = []
+    names = [Model.of(spec).name for spec in specs]  # a mistake should not wait for the others
+    for name in (name for name in names if names.count(name) > 1):
+        raise ValueError(f"{name} is given twice")
+    log = read_log(files, group=how["group"], **reading)
+    if report:
+        from ..fitting.checks.report import check_report
+
+        check_report(log, report, overwrite)
+    # A hierarchical fit's marginal likelihood already does the work of a held-out score.
+    held_out, fits = len(specs) > 1 and not (how["hierarchical"] or how["group"]), []
     with progress_share("fitting") as progress:
         for spec in specs:
-            fits.append(fit_agent(spec, log, pooled=pooled, starts=starts, held_out=len(specs) > 1))
+            fits.append(fit_agent(spec, log, held_out=held_out, **how))
             progress(len(fits) / len(specs))
     return fits
 
 
-def _print(models: "Sequence[Total]", json: bool) -> None:
-    from ..fitting import compare
-
-    print_notes(dict.fromkeys(note for model in models for note in model.notes), stderr=json)
-    if json:
-        print_json(row for model in models for row in model.rows())
-        return
-    for model in models:
-        print_fits(model)
-    if len(models) > 1:
-        table = compare(*models).sort_values("bic", kind="stable")
-        table["best_for"] = table["best_for"].map("{:.4g}".format)
-        hidden = ["nobs", "aic_weight"] if models[0].by else ["nobs", "aic_weight", "best_for"]
-        print_frame(table.drop(columns=hidden), "Comparison, best first")
-
-
 def _write(
-    models: "Sequence[Total]", out: Path | None, trials: Path | None, overwrite: bool
-) -> None:
+    models: Sequence[Any],
+    out: Path | None,
+    trials: Path | None,
+    report: Path | None,
+    overwrite: bool,
+) -> dict[str, Path]:
     import pandas as pd
 
     from ..fitting.results import flat_table
@@ -163,8 +162,24 @@ def _write(
     if out:
         rows = (row for model in models for row in model.rows())
         write_table(flat_table(rows), out, overwrite=overwrite)
-        console(stderr=True).print(f"Wrote the estimates to {out}")
     if trials:
-        tables = [model.trials() for model in models]
-        write_table(pd.concat(tables), trials, overwrite=overwrite)
-        console(stderr=True).print(f"Wrote the trials to {trials}")
+        write_table(pd.concat([model.trials() for model in models]), trials, overwrite=overwrite)
+    if report:
+        from ..fitting.checks.report import write_report
+
+        write_report(models, report, overwrite=overwrite)
+    places = {"estimates": out, "trials": trials, "report": report}
+    return {what: path for what, path in places.items() if path}
+
+
+def _print(models: "Sequence[Total]", json: bool) -> None:
+    from .group_output import print_comparison
+
+    print_notes(dict.fromkeys(note for model in models for note in model.notes), stderr=json)
+    if json:
+        print_json(row for model in models for row in model.rows())
+        return
+    for model in models:
+        print_fits(model)
+    if len(models) > 1:
+        print_comparison(models)

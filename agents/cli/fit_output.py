@@ -1,54 +1,74 @@
 """Printing fits."""
 
 import math
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from .output import as_text, console, print_table
+from .output import print_notes, print_table, say
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from ..fitting.results import Total
 
-MOST_NAMED = 6  # subjects, in one note
+MAX_ROWS = 20  # more fits than this are summarised
+MAX_NAMED = 6  # subjects, in one note
 
 
 def print_fits(total: "Total") -> None:
-    """A row for each group, or for the only fit; then each note once, with those it concerns."""
-    group, first = total.by, next(iter(total.fits.values()))
-    rows = [
-        [
-            *([name] if group else []),
-            *(
-                _with_error(value, fit.se[key], 3 if group else 6)
-                for key, value in fit.coef.items()
-            ),
-            *(f"{measure:.2f}" for measure in (fit.loglik, fit.aic, fit.bic)),
-            f"{fit.nobs:,}",
-        ]
-        for name, fit in total.fits.items()
-    ]
-    header = [*filter(None, [group]), *(f"{key} (se)" for key in first.coef)]
-    print_table(
-        [*header, "loglik", "aic", "bic", "nobs"], rows, title=total.model, left=int(bool(group))
-    )
+    """The estimates; then each note once, with those whom it concerns."""
+    from ..fitting.groups.hierarchy import HierarchicalFit
+    from .group_output import print_population
+
+    together = isinstance(total, HierarchicalFit)
+    if isinstance(total, HierarchicalFit):
+        print_population(total)
+    if len(total.fits) <= MAX_ROWS:
+        _print_each(total, ["loglik"] if together else ["loglik", "aic", "bic"])
+    elif not together:
+        _print_quartiles(total)
 
     concerned: dict[str, list[str]] = {}
     for name, fit in total.fits.items():
         for note in fit.notes:
             concerned.setdefault(note, []).append(name)
     print_notes(
-        f"{_listed(names)}: {note}" if group else note
+        f"{_listed(names)}: {note}" if total.by else note
         for note, names in concerned.items()
         if note not in total.notes
     )
+    if len(total.fits) > MAX_ROWS:
+        say(f"--out FILE or --json gives all {len(total.fits):,} rows.")
+        say("")
 
 
-def print_notes(notes: Iterable[str], *, stderr: bool = False) -> None:
-    if lines := [f"note: {note}" for note in notes]:
-        for line in [*lines, ""]:
-            console(stderr=stderr).print(as_text(line))
+def _print_each(total: "Total", measures: list[str]) -> None:
+    labels, first = total.labels(), next(iter(total.fits.values()))
+    rows = [
+        [
+            *label.values(),
+            *(_with_error(v, fit.se[key], 3 if label else 6) for key, v in fit.coef.items()),
+            *(f"{getattr(fit, measure):.2f}" for measure in measures),
+            f"{fit.nobs:,}",
+        ]
+        for label, fit in zip(labels, total.fits.values(), strict=True)
+    ]
+    header = [*labels[0], *(f"{key} (se)" for key in first.coef), *measures, "nobs"]
+    print_table(header, rows, title=total.model, left=len(labels[0]))
+
+
+def _print_quartiles(total: "Total") -> None:
+    import numpy as np
+
+    fits, rows = list(total.fits.values()), []
+    for name in fits[0].coef:
+        quartiles = np.quantile([f.coef[name] for f in fits], [0.25, 0.5, 0.75], method="nearest")
+        unsure = sum(math.isnan(fit.se[name]) for fit in fits)
+        rows.append([name, *(f"{value:.3g}" for value in quartiles), f"{unsure:,}"])
+    title = (
+        f"{total.model}: {len(fits):,} separate fits to {total.nobs:,} choices, "
+        f"loglik {total.loglik:.2f}, AIC {total.aic:.2f}, BIC {total.bic:.2f}"
+    )
+    print_table(["parameter", "25%", "median", "75%", "fits without se"], rows, title=title)
 
 
 def print_frame(
@@ -68,5 +88,5 @@ def _with_error(value: float, error: float, digits: int) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    more = len(names) - MAX_NAMED
+    return ", ".join(names[:MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")

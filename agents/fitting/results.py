@@ -3,62 +3,42 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from enum import Enum, auto
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .optimize.axes import Axis, Scale
+from hiddenrule_env.checks import Array
+
+from .optimize import Estimate, Status
 
 POOLED = "pooled"  # the name of a fit to all choices
+CLEARLY_BETTER = 1.92  # in log-likelihood: p < 0.05 for one parameter
+_ENDS = ("se", "low", "high")  # of the columns that go with a parameter
 _REPORTED = ("model", "params", "se", "loglik", "aic", "bic", "npar", "nobs", "notes")
 
 
-class Status(Enum):
-    """Where the search for a parameter ended."""
-
-    INSIDE = auto()
-    LOW = auto()
-    HIGH = auto()
-    FLAT = auto()
-    ON_A_RIDGE = auto()
-    ON_A_STEP = auto()
-
-
-@dataclass(frozen=True)
-class Estimate:
-    axis: Axis
-    value: float  # what the model runs with: it may stand for an infinite end
-    se: float = math.nan
-    status: Status = Status.INSIDE
-
-    @property
-    def reported(self) -> float:
-        end = {Status.LOW: self.axis.low, Status.HIGH: self.axis.high}.get(self.status, 0.0)
-        return end if math.isinf(end) else self.value
-
-    @property
-    def note(self) -> str | None:
-        name, value = self.axis.name, self.reported
-        match self.status:
-            case Status.LOW if isinstance(self.axis, Scale) and self.axis.low == 0:
-                cause = "the data are separable: " if name == "tau" else ""
-                return f"{cause}the fit improves all the way to {name} = 0, shown as {value:g}"
-            case Status.LOW | Status.HIGH if math.isinf(value):
-                cause = "the values predict no better than chance: " if name == "tau" else ""
-                return f"{cause}the fit improves without bound, all the way to {name} = {value:g}"
-            case Status.LOW | Status.HIGH:
-                side = "lower" if self.status is Status.LOW else "upper"
-                return f"{name} is on its {side} bound, {value:g}, so it has no standard error"
-            case Status.FLAT:
-                return f"the fit is flat in {name}: the data say nothing about it"
-            case Status.ON_A_RIDGE:
-                return f"the likelihood is flat around {name}: other values fit as well"
-            case Status.ON_A_STEP:
-                return f"the likelihood changes in steps with {name}, so it has no standard error"
-        return None
+def note_on(estimate: Estimate) -> str | None:
+    """Why an estimate has no standard error."""
+    name, value = estimate.axis.name, estimate.reported
+    match estimate.status:
+        case Status.LOW if estimate.axis.positive and estimate.axis.low == 0:
+            cause = "the data are separable: " if name == "tau" else ""
+            return f"{cause}the fit improves all the way to {name} = 0, shown as {value:g}"
+        case Status.LOW | Status.HIGH if math.isinf(value):
+            cause = "the values predict no better than chance: " if name == "tau" else ""
+            return f"{cause}the fit improves without bound, all the way to {name} = {value:g}"
+        case Status.LOW | Status.HIGH:
+            side = "lower" if estimate.status is Status.LOW else "upper"
+            return f"{name} is on its {side} bound, {value:g}, so it has no standard error"
+        case Status.FLAT:
+            return f"the fit is flat in {name}: the data say nothing about it"
+        case Status.ON_A_RIDGE:
+            return f"the likelihood is flat around {name}: other values fit as well"
+        case Status.ON_A_STEP:
+            return f"the likelihood changes in steps with {name}, so it has no standard error"
+    return None
 
 
 class Text(str):
@@ -78,6 +58,7 @@ class Fit:
     loglik: float
     nobs: int
     remarks: Sequence[str]  # notes beyond those on the estimates
+    covariance: Array | None = field(default=None, kw_only=True)  # in the order of `coef`
 
     @property
     def coef(self) -> dict[str, float]:
@@ -109,7 +90,7 @@ class Fit:
     @property
     def notes(self) -> list[str]:
         """All that a reader should know before trusting the numbers."""
-        return [*self.remarks, *filter(None, (estimate.note for estimate in self.estimates))]
+        return [*self.remarks, *filter(None, map(note_on, self.estimates))]
 
     def row(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _REPORTED}
@@ -133,14 +114,18 @@ class Fit:
 
 
 def flat_table(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    """Fits' rows with a column for each parameter and each standard error."""
+    """Fits' rows with a column for each parameter, and for each one's error and interval."""
     rows = list(rows)
     table = pd.DataFrame(rows)
-    params, errors = pd.DataFrame(list(table.pop("params"))), pd.DataFrame(list(table.pop("se")))
     table["notes"] = table.pop("notes").map("; ".join)
+    suffixes = {"params": "", **{end: f"_{end}" for end in _ENDS}}
+    table = table.drop(columns=list(suffixes), errors="ignore")
+    own = [
+        pd.DataFrame([row.get(key, {}) for row in rows]).add_suffix(suffix)
+        for key, suffix in suffixes.items()
+    ]
     place = table.columns.get_loc("loglik")
-    parts = [table.iloc[:, :place], params, errors.add_suffix("_se"), table.iloc[:, place:]]
-    return pd.concat(parts, axis=1)
+    return pd.concat([table.iloc[:, :place], *own, table.iloc[:, place:]], axis=1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -153,7 +138,20 @@ class Total(ABC):
     notes: Sequence[str]  # on how the data were read; each of `fits` has its own too
 
     def rows(self) -> list[dict[str, Any]]:
-        return [self._label(name) | fit.row() for name, fit in self.fits.items()]
+        return [own | fit.row() for own, fit in zip(self.labels(), self.fits.values(), strict=True)]
+
+    def labels(self) -> list[dict[str, str]]:
+        """For each of `fits`, the cells that say whose it is."""
+        if self.by is None:
+            return [{} for _ in self.fits]
+        column = self.column_for(self.by)
+        return [{column: name} for name in self.fits]
+
+    def column_for(self, name: str) -> str:
+        """A user's column keeps its name, unless one of ours has that."""
+        fit = next(iter(self.fits.values()))
+        ours = {*fit.row(), *fit.params, *(f"{key}_{end}" for key in fit.coef for end in _ENDS)}
+        return "group" if name in ours | {"held_out", *_ENDS} else name
 
     def table(self) -> pd.DataFrame:
         """A row for each fit, with the estimates, their errors and the measures of fit."""
@@ -176,11 +174,6 @@ class Total(ABC):
 
     def __repr__(self) -> str:
         return self.summary()
-
-    def _label(self, name: str) -> dict[str, str]:
-        if self.by is None:
-            return {}
-        return {"group" if self.by in _REPORTED else self.by: name}
 
     @property
     def npar(self) -> int:

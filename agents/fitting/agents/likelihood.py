@@ -1,151 +1,210 @@
-"""The likelihood of a log, from the very learner and head that act."""
+"""The likelihood of a log, from the very learner and head that act.
 
-from collections.abc import Iterator, Mapping, Sequence
+A lane is one episode under one set of parameters. Lanes go through their trials side by side.
+"""
+
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from hiddenrule_env.checks import Array
+from hiddenrule_env.learning import Running, start_learning
 
-from ...choice_rules import check_logs, log_policy, policy
-from ...learners import Learning, Setting
+from ...choice_rules import Softmax, check_logs, log_policy, policy
 from ...logs import Log
-from .model import Model
+from .model import Model, Values
 
-# A lane is one episode under one set of parameters. These sizes keep a block in the cache.
-LANES = 4096
-BLOCK = 2**13  # trials × lanes
-MOST_LANES_LISTED = 2**20
-
-Values = Mapping[str, Any]  # the free parameters: one number, or one for each lane
+# These sizes keep the work in the processor's cache.
+MAX_STATE = 2**14  # rules × lanes, in a batch
+MIN_LANES = 64  # fewer would spend their time in Python
+BLOCK = 2**15  # actions × trials × lanes, given to the head at once
+GATHERED = 2**18  # rules × trials × lanes, read from the log at once
+MAX_LANES_LISTED = 2**20
+MIN_LOGIT = -80.0  # `exp` is slow where it underflows, and this adds nothing to a sum above 1
 
 
 class Likelihood:
-    """Replays a log's episodes to a model, many sets of parameters at a time."""
+    """Replays a log's episodes to a model, many sets of parameters at a time.
 
-    def __init__(self, model: Model, log: Log) -> None:
-        self.model, self.log = model, log
-        self._setting = Setting(len(log.answers), len(log.action_names))
-        # With episodes on the last axis, as learners want them.
-        self._answers = np.ascontiguousarray(log.answers.transpose(2, 0, 1))
-        self._actions, self._rewards, self._untold, self._missed = (
-            np.ascontiguousarray(array.T)
-            for array in (log.actions, log.rewards, ~log.told, log.missed)
-        )
-        self._labels = None if log.labels is None else np.ascontiguousarray(log.labels.T)
-        self._points = None if log.points is None else log.points.swapaxes(0, 1).copy()
+    Unless `precise`, a softmax is computed in float32, to about 1e-7 of each term.
+    """
+
+    def __init__(self, model: Model, log: Log, *, precise: bool = True) -> None:
+        self.setting, self.log = log.setting, log
+        self.model, self._starts = model.on(self.setting), log.starts
+        self._is_softmax = type(model.head.instance) is Softmax
+        self._dtype = float if precise or not self._is_softmax else np.float32
 
     def of_groups(self, groups: Sequence[Array], which: Array, values: Values) -> Array:
         """The log-likelihood of the episodes `groups[which[i]]` under the i-th set of values."""
         sizes = np.array(list(map(len, groups)))
         members, firsts = np.concatenate(groups), np.cumsum(sizes) - sizes
+        if sizes.max() == 1:
+            return self.of_episodes(members[which], values)
         totals = np.empty(len(which))
-        for part in _slices(len(which), max(MOST_LANES_LISTED // sizes.max(), 1)):
+        shares = np.cumsum(sizes[which]) // MAX_LANES_LISTED
+        for part in np.split(np.arange(len(which)), np.flatnonzero(np.diff(shares)) + 1):
             counts = sizes[which[part]]
-            owners = np.repeat(np.arange(len(counts)), counts)
+            owners = np.repeat(np.arange(len(part)), counts)
             places = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
             episodes = members[firsts[which[part]][owners] + places]
-            each = self.of_episodes(episodes, _pick(_pick(values, part), owners))
+            each = self.of_episodes(episodes, pick(values, part[owners]))
             totals[part] = np.bincount(owners, each)
         return totals
 
     def of_episodes(self, episodes: Array, values: Values) -> Array:
-        """Each episode's log-likelihood. It is -inf where the model gives no numbers."""
+        """Each lane's log-likelihood. It is -inf where the model gives no numbers."""
         totals = np.zeros(len(episodes))
-        with np.errstate(all="ignore"):  # the search tries extremes, where users' code may overflow
+        with np.errstate(all="ignore"):  # a search tries extremes, where users' code may overflow
             for lanes in self._batches(episodes):
-                totals[lanes] = self._total(episodes[lanes], _pick(values, lanes))
+                totals[lanes] = self._total(episodes[lanes], pick(values, lanes))
         return np.where(np.isnan(totals), -np.inf, totals)
 
     def trials(self, values: Values) -> tuple[Array, Array, Array]:
-        """The values and probabilities (n, T, actions), and each choice's log-probability (n, T).
+        """Each row's values and probabilities (rows, actions), and its choice's log-probability.
 
         `values` has a set of parameters for each of the log's episodes.
         """
-        worth = self._all_values(values).transpose(2, 1, 0)
-        each_row = np.repeat(np.arange(len(worth)), worth.shape[1])
-        head, rows = self.model.head.at(_pick(values, each_row)), worth.reshape(len(each_row), -1)
-        logs, probabilities = log_policy(head, rows.copy()), policy(head, rows.copy())
+        worth, log = self._by_row(values), self.log
+        head = self.model.head.at(pick(values, np.arange(len(log.lengths)).repeat(log.lengths)))
+        logs, probabilities = log_policy(head, worth.copy()), policy(head, worth.copy())
         check_logs(head, logs, probabilities)
-        chosen = logs[np.arange(len(rows)), self.log.actions.ravel()]
-        scores = np.where(self.log.missed, np.nan, chosen.reshape(worth.shape[:2]))
-        return worth, probabilities.reshape(worth.shape), scores
+        chosen = logs[np.arange(len(worth)), log.trials.actions]
+        return worth, probabilities, np.where(log.trials.missed, np.nan, chosen)
+
+    def states(self, values: Values) -> Array:
+        """The learner's state behind each row's values, flattened: (rows, size)."""
+        return self._by_row(values, states=True)
 
     def _batches(self, episodes: Array) -> Iterator[Array]:
-        """Lanes of similar length go together, so that little time is spent on padding."""
-        order = np.argsort(self.log.lengths[episodes], kind="stable")
-        return (order[part] for part in _slices(len(order), LANES))
+        """Lanes of similar length go together, so that padding at most doubles the work."""
+        lengths = self.log.lengths[episodes]
+        order = np.lexsort((episodes, -lengths))
+        shortfalls, first = -lengths[order], 0
+        while first < len(order):
+            similar = np.searchsorted(shortfalls, shortfalls[first] / 2, "right") - first
+            batches = -(-similar // max(MAX_STATE // self.setting.rules, MIN_LANES))
+            yield from np.array_split(order[first : first + similar], batches)
+            first += similar
 
-    def _stretches(self, episodes: Array) -> Iterator[slice]:
-        return _slices(self.log.lengths[episodes].max(), BLOCK // len(episodes))
+    def _stretches(self, episodes: Array) -> Iterator["_Stretch"]:
+        firsts = np.flatnonzero(np.diff(episodes, prepend=-1))
+        distinct, counts = episodes[firsts], np.diff(firsts, append=len(episodes))
+        lengths = self.log.lengths[distinct]
+        step = max(GATHERED // (self.setting.rules * len(episodes)), 1)
+        for first in range(0, lengths.max(), step):
+            times = np.arange(first, min(first + step, lengths.max()))[:, None]
+            rows = self._starts[distinct] + np.minimum(times, lengths - 1)
+            yield _Stretch(self.log, rows, times < lengths, counts)
 
     def _total(self, episodes: Array, values: Values) -> Array:
         lanes, total = len(episodes), np.zeros(len(episodes))
-        head, rows = None, np.arange(0)
-        for trials, block in self._blocks(episodes, values):
-            if block[0].size != len(rows):
-                rows = np.arange(block[0].size)
-                head = self.model.head.at(_pick(values, rows % lanes))
-            if not np.isfinite(block.sum()):
-                broken = ~np.isfinite(block).all((0, 1))
-                block, total[broken] = np.where(broken, 0.0, block), -np.inf
-            assert head is not None
-            logs = log_policy(head, block.reshape(len(block), -1).T).T
-            actions = self._actions[trials].take(episodes, 1).ravel().astype(np.intp)
-            chosen = logs.take(actions * len(rows) + rows).reshape(-1, lanes)
-            np.copyto(chosen, 0.0, where=self._missed[trials].take(episodes, 1))
-            chosen[0] += total  # one running sum, so that its rounding is the same in any batch
-            total = chosen.sum(0)
+        size = max(BLOCK // (self.setting.actions * lanes), 1)
+        score = self._softmax_scores if self._is_softmax else self._head_scores
+        learning = self._learning(values, lanes) if self.model.learner.free else None
+        for stretch in self._stretches(episodes):
+            for first in range(0, len(stretch.actions), size):
+                times = slice(first, first + size)
+                actions = stretch.actions[times]
+                if learning is None:
+                    block = stretch.each(self._settled_values[:, stretch.rows[times]])
+                else:
+                    block = np.empty((self.setting.actions, *actions.shape), self._dtype)
+                    for t in range(len(actions)):
+                        block[:, t] = stretch.values(learning, first + t)
+                        stretch.teach(learning, first + t)
+                places = actions.astype(np.intp).ravel() * actions.size + np.arange(actions.size)
+                scores = score(block, places.reshape(actions.shape), values).astype(float)
+                if stretch.any_missed:
+                    np.copyto(scores, 0.0, where=stretch.missed[times])
+                scores[0] += total  # one running sum, so that its rounding is the same in any batch
+                total = scores.sum(0)
         return total
 
-    def _blocks(self, episodes: Array, values: Values) -> Iterator[tuple[slice, Array]]:
-        """Some trials at a time, with their values: (actions, trials, lanes)."""
-        if self.model.learner.free:
-            return self._replay(episodes, values)
-        blocks = self._stretches(episodes)
-        return ((trials, self._settled_values[:, trials].take(episodes, 2)) for trials in blocks)
+    def _softmax_scores(self, block: Array, chosen: Array, values: Values) -> Array:
+        """As `_head_scores`, for the usual head: in place, and only for the chosen actions."""
+        tau = values.get(f"{self.model.head.prefix}tau", self.model.head.instance.tau)
+        block -= block.max(0)
+        block *= np.asarray(1 / tau, self._dtype)
+        logits = block.take(chosen)
+        np.exp(np.maximum(block, MIN_LOGIT, out=block), out=block)
+        return np.asarray(logits - np.log(block.sum(0)))
+
+    def _head_scores(self, block: Array, chosen: Array, values: Values) -> Array:
+        """Values (actions, trials, lanes) -> the log-probabilities at the flat places `chosen`."""
+        head = self.model.head.at(pick(values, np.tile(np.arange(block.shape[2]), block.shape[1])))
+        broken = False if np.isfinite(block.sum()) else ~np.isfinite(block).all(0)
+        if np.any(broken):
+            block[:, broken] = 0
+        logs = log_policy(head, block.reshape(len(block), -1).T).T.take(chosen)
+        return np.where(broken, np.nan, logs)
+
+    def _learning(self, values: Values, lanes: int) -> Running:
+        return start_learning(self.model.learner.at(values), lanes, self.setting)
 
     @cached_property
     def _settled_values(self) -> Array:
         """A learner with no free parameter, such as a trained network, need only run once."""
-        return self._all_values({})
+        return np.ascontiguousarray(self._by_row({}).T, self._dtype)
 
-    def _all_values(self, values: Values) -> Array:
-        worth = np.zeros((self._setting.actions, *self._actions.shape))
-        for episodes in self._batches(np.arange(worth.shape[2])):
-            for trials, block in self._replay(episodes, _pick(values, episodes)):
-                worth[:, trials, episodes] = block
-        if not np.isfinite(worth).all():
+    def _by_row(self, values: Values, *, states: bool = False) -> Array:
+        rows, parts = [], []
+        for episodes in self._batches(np.arange(len(self._starts))):
+            learning = self._learning(pick(values, episodes), len(episodes))
+            for stretch in self._stretches(episodes):
+                for t, real in enumerate(stretch.real):
+                    worth = stretch.values(learning, t)
+                    parts.append(
+                        (learning.state if states else worth).reshape(-1, len(real)).T[real]
+                    )
+                    rows.append(stretch.rows[t, real])
+                    stretch.teach(learning, t)
+        found = np.concatenate(parts, dtype=float)[np.argsort(np.concatenate(rows))]
+        if not states and not np.isfinite(found).all():
             raise ValueError(f"the learner of {self.model.name} gives values that are not finite")
-        return worth
-
-    def _replay(self, episodes: Array, values: Values) -> Iterator[tuple[slice, Array]]:
-        learning = Learning(self.model.learner.at(values), len(episodes), self._setting)
-        for trials in self._stretches(episodes):
-            answers = self._answers[trials].take(episodes, 2)
-            actions, rewards, untold = (
-                array[trials].take(episodes, 1)
-                for array in (self._actions, self._rewards, self._untold)
-            )
-            points, labels = (
-                [None] * len(answers) if array is None else array[trials].take(episodes, 1)
-                for array in (self._points, self._labels)
-            )
-            actions = actions.astype(np.intp)
-            untold_counts = untold.sum(1).tolist()
-            block = np.empty((self._setting.actions, *actions.shape))
-            for t in range(len(answers)):
-                block[:, t] = learning.values(answers[t], points[t])
-                if untold_counts[t] < len(episodes):
-                    missed = untold[t] if untold_counts[t] else None
-                    learning.update(actions[t], rewards[t], labels[t], missed)
-            yield trials, block
+        return found
 
 
-def _slices(total: int, size: int) -> Iterator[slice]:
-    return (slice(first, min(first + size, total)) for first in range(0, total, size))
+class _Stretch:
+    """Some consecutive trials of a batch, as (trials, ..., lanes).
+
+    `rows` (trials, episodes) are the log's, and each episode takes `counts` lanes in a row. Past an
+    episode's end they are not `real`, and count as missed.
+    """
+
+    def __init__(self, log: Log, rows: Array, real: Array, counts: Array) -> None:
+        self.rows, self.real, self._counts = rows, real, counts
+        trials = log.trials[rows]
+        missed, told = trials.missed | ~real, trials.told & real
+        self.actions, self.missed = self.each(trials.actions), self.each(missed)
+        self._answers = self.each(trials.answers.swapaxes(1, 2))
+        self._rewards, self._told = self.each(trials.rewards), self.each(told)
+        self._labels, self._contexts = self.each(trials.labels), self.each(trials.contexts)
+        self._points = None if trials.points is None else trials.points.repeat(counts, 1)
+        # Masks slow a learner down. What happens past the end of an episode does not matter.
+        self._some_missed = (missed & real).any(1).tolist()
+        self._some_told, self._all_told = told.any(1).tolist(), (told | ~real).all(1).tolist()
+        self.any_missed = bool(missed.any())
+
+    def each(self, array: Array | None) -> Any:
+        """(..., episodes) -> (..., lanes)."""
+        return None if array is None else array.repeat(self._counts, -1)
+
+    def values(self, learning: Running, t: int) -> Array:
+        return learning.values(self._answers[t], _at(self._points, t), _at(self._contexts, t))
+
+    def teach(self, learning: Running, t: int) -> None:
+        learning.choose(self.actions[t], self.missed[t] if self._some_missed[t] else None)
+        if self._some_told[t]:
+            told = None if self._all_told[t] else self._told[t]
+            learning.update(self._rewards[t], _at(self._labels, t), told)
 
 
-def _pick(values: Values, index: Array | slice) -> Values:
+def pick(values: Values, index: Array) -> Values:
     return {name: value[index] if np.ndim(value) else value for name, value in values.items()}
+
+
+def _at(array: Array | None, t: int) -> Array | None:
+    return None if array is None else array[t]

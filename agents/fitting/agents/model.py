@@ -4,144 +4,113 @@ import dataclasses
 import inspect
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from hiddenrule_env import Policy
-from hiddenrule_env.checks import ACTIONS, Array
+from hiddenrule_env import Policy, Task
+from hiddenrule_env.checks import Array
+from hiddenrule_env.learning import Setting
 
 from ...agent import Agent
-from ...choice_rules import HEADS, Head, Softmax, policy, shares
-from ...learners import LEARNERS, Fixed, Learner
-from ...parameters import Parameter, parameters_of
-from ...specs import Part, parse_spec, split_spec
-from ..optimize.axes import Axis, axis_of
+from ...choice_rules import HEADS, Chain, Softmax, policy, shares, stepwise_parameters
+from ...learners import LEARNERS, Learner, Stay
+from ...parameters import Parameter, fit_bounds, parameters_of, values_of, with_values, written
+from ...specs import FREE, Spec
+from ..optimize import Axis, axis_of
 
-AgentLike = str | Path | Agent | Learner
-FREE = "free"
-MOST_WHOLE_VALUES = 256
+AgentLike = str | Path | Spec | Agent | Learner
+Values = Mapping[str, Any]  # of the free parameters: one number, or one for each lane
+MAX_WHOLE_VALUES = 256
 
 
 @dataclass(frozen=True)
-class Component:
+class Parts:
     """A learner or a head. `prefix` sets its parameters' names apart, where they would clash."""
 
     instance: Any
     free: dict[str, Parameter]
+    bounded: frozenset[str]  # the free parameters whose bounds the user gave
     prefix: str = ""
+    columns: frozenset[str] = frozenset()  # those that a head takes as (rows, 1)
 
     @classmethod
-    def of(cls, instance: Any, settings: Mapping[str, Any]) -> Self:
-        """Given parameters are fixed; the rest are free, optional ones only if set to "free"."""
-        declared = parameters_of(instance)
-        given = {k: v for k, v in settings.items() if k in declared and v != FREE}
-        for name, value in given.items():
-            declared[name].check(name, value)
-        free = {
-            name: parameter
-            for name, parameter in declared.items()
-            if name not in given and (name in settings or not parameter.optional)
-        }
-        return cls(dataclasses.replace(instance, **given) if given else instance, free)
+    def of(cls, instance: Any, given: Mapping[str, Any], prefix: str = "") -> Self:
+        """A number fixes a parameter; "free" or (low, high) frees it, even an optional one."""
+        fixed, free, bounded = {}, {}, set()
+        for name, declared in parameters_of(instance).items():
+            value = given.get(name, FREE)
+            if isinstance(value, tuple) and len(value) == 2:
+                narrowed = _within(name, declared, *value)
+                if narrowed.low < narrowed.high:
+                    free[name] = narrowed
+                    bounded.add(name)
+                    continue
+                value = narrowed.low
+            if np.ndim(value):
+                raise TypeError(f"to be fitted, {name} must be one number, not an array")
+            if value != FREE:
+                declared.check(name, value)
+                fixed[name] = value
+            elif name in given or not declared.optional:
+                free[name] = declared
+        return cls(with_values(instance, fixed), free, frozenset(bounded), prefix)
 
     @property
     def fixed(self) -> dict[str, float]:
         """The parameters that are set, but for optional ones that are off."""
+        values = values_of(self.instance)
         return {
-            self.prefix + name: value
+            self.prefix + name: values[name]
             for name, declared in parameters_of(self.instance).items()
-            if name not in self.free
-            if (value := getattr(self.instance, name)) != declared.default or not declared.optional
+            if name not in self.free and (values[name] != declared.default or not declared.optional)
         }
 
-    def at(self, values: Mapping[str, Any]) -> Any:
+    def at(self, values: Values) -> Any:
         """The instance with these values of its free parameters."""
         own = {name: values[self.prefix + name] for name in self.free}
-        return dataclasses.replace(self.instance, **own) if own else self.instance
+        own |= {name: own[name][:, None] for name in self.columns if np.ndim(own[name])}
+        return with_values(self.instance, own)
 
-
-@dataclass(frozen=True)
-class HeadComponent(Component):
-    options: int = ACTIONS
-
-    def _sample(self, power: float = 1.0) -> Array:
-        """Rows of shares on which to try the head: one more than the options, to tell the axes.
-
-        A `power` changes them, but not their order.
-        """
-        tops = np.geomspace(1.1, 6, self.options + 1)
-        rows = [np.roll(np.linspace(1, top, self.options), i) for i, top in enumerate(tops)]
-        return shares(np.array(rows) ** power)
-
-    def at(self, values: Mapping[str, Any]) -> Any:
-        if self._wants_columns:
-            values = {k: v[:, None] if np.ndim(v) else v for k, v in values.items()}
-        return super().at(values)
-
-    @cached_property
-    def _wants_columns(self) -> bool:
-        """Whether it needs a value for each row as (rows, 1), as `values / self.tau` does.
-
-        Ours take (rows,). The answer is the shape that gives what single numbers give.
-        """
-        axes = [axis_of(n, declared) for n, declared in self.free.items() if not declared.integer]
-        if type(self.instance) in HEADS.values() or not axes:
-            return False
-        count = len(self._sample())
-        rows = {a.name: a.value(a.typical(np.linspace(0.4, 0.7, count))) for a in axes}
-
-        def probabilities(index: Any) -> Array:
-            chosen = {name: row[index] for name, row in rows.items()}
-            return policy(dataclasses.replace(self.instance, **chosen), self._sample())
-
-        singly = np.array([probabilities(i)[i] for i in range(count)])
-        for index in (np.s_[:], np.s_[:, None]):
-            try:
-                together = probabilities(index)
-            except (ValueError, TypeError):
-                continue
-            if together.shape == singly.shape and np.allclose(together, singly):
-                return index != np.s_[:]
-        raise TypeError(
-            f"to be fitted, {type(self.instance).__name__} must accept parameters that are arrays, "
-            "with a value for each row: use NumPy's functions, not `math` or `if`"
-        )
-
-    @property
-    def is_stepwise(self) -> bool:
-        """Whether, like argmax, it ignores small changes in the values."""
-        head = self.instance
-        unset = {n: axis_of(n, d).start for n, d in self.free.items() if d.default is None}
-        head = dataclasses.replace(head, **unset) if unset else head
-        return np.array_equal(policy(head, self._sample()), policy(head, self._sample(1.05)))
+    def axes(self) -> list[Axis]:
+        declared = parameters_of(self.instance)  # a scale within bounds still cannot be 0
+        return [
+            dataclasses.replace(
+                axis_of(name, free), name=self.prefix + name, positive=declared[name].positive
+            )
+            for name, free in self.free.items()
+            if not free.integer
+        ]
 
 
 @dataclass(frozen=True)
 class Model:
     name: str
-    learner: Component
-    head: HeadComponent
+    learner: Parts
+    head: Parts
 
     @classmethod
-    def of(cls, agent: AgentLike, fix: Mapping[str, Any] | None = None) -> "Model":
-        """In an object, the parameters that differ from their defaults count as given."""
-        if isinstance(agent, str | Path):
-            learner_part, head_part = parse_spec(agent)
-            name = "+".join(part or "softmax" for part in split_spec(agent))
-            learner, given = built(learner_part)
-            head, head_given = built(head_part or Part("softmax", Softmax))
+    def of(cls, agent: AgentLike, fix: Mapping[str, Any] | None = None) -> Self:
+        """The parameters that were written, in a spec, an object or `fix`, are not free."""
+        if isinstance(agent, str | Path | Spec):
+            spec = Spec.parse(agent)
+            learner, head = spec.build_learner(), spec.build_head(Softmax())
+            name = str(spec) if spec.heads else f"{spec}+softmax"
+            given = written(learner) | spec.learner.settings
+            head_given = written(head) | {k: v for h in spec.heads for k, v in h.settings.items()}
         else:
             learner = agent.learner if isinstance(agent, Agent) else agent
             head = agent.head if isinstance(agent, Agent) else Softmax()
             name = f"{name_of(learner)}+{name_of(head)}"
-            given, head_given = changed(learner), changed(head)
+            given, head_given = written(learner), written(head)
         if isinstance(learner, Policy) and not isinstance(learner, Learner):
             raise TypeError(f"{name}: a whole policy has no likelihood; fit a learner and a head")
         Agent(learner, head)  # checks both
+        if "stay" in (fix or {}) and "stay" not in parameters_of(learner) | parameters_of(head):
+            learner = Stay(learner)
 
         ours, theirs = parameters_of(learner), parameters_of(head)
         prefix = "head." if ours.keys() & theirs.keys() else ""
@@ -153,19 +122,29 @@ class Model:
             else:
                 known = ", ".join([*ours, *(prefix + own for own in theirs)]) or "none"
                 raise ValueError(f"{name} has no parameter {key!r}; it has: {known}")
-        chooser = dataclasses.replace(HeadComponent.of(head, head_given), prefix=prefix)
-        return cls(name, Component.of(learner, given), chooser)
+        return cls(name, Parts.of(learner, given), Parts.of(head, head_given, prefix))
 
-    def among(self, actions: int) -> Self:
-        """The model for a log with this many actions."""
-        return dataclasses.replace(self, head=dataclasses.replace(self.head, options=actions))
+    def on(self, setting: Setting) -> Self:
+        """The model for a log, with the learner's default bounds where the user gave none."""
+        learner, free = self.learner, dict(self.learner.free)
+        for name, span in fit_bounds(learner.instance, setting).items():
+            if name in free and name not in learner.bounded:
+                free[name] = parameters_of(learner.instance)[name].within(*span)
+        return dataclasses.replace(
+            self,
+            learner=dataclasses.replace(learner, free=free),
+            head=dataclasses.replace(self.head, columns=_columns(self.head, setting.actions)),
+        )
+
+    def agent(self, values: Values, task: Task | None = None) -> Agent:
+        return Agent(self.learner.at(values), self.head.at(values), task)
 
     @property
     def notes(self) -> list[str]:
         """On numbers in a user's class that look like parameters, but are not declared as such."""
         return [
             f"{type(part).__name__}'s {name} is not fitted; to fit it, declare it with parameter()"
-            for part in (self.learner.instance, self.head.instance)
+            for part in (*_leaves(self.learner.instance), *_leaves(self.head.instance))
             for name, argument in inspect.signature(type(part)).parameters.items()
             if isinstance(argument.default, float) and name not in parameters_of(part)
         ]
@@ -178,46 +157,83 @@ class Model:
     def free(self) -> dict[str, Parameter]:
         return self.learner.free | {self.head.prefix + k: v for k, v in self.head.free.items()}
 
+    @property
+    def stepwise(self) -> set[str]:
+        """The free parameters in which the likelihood changes in steps."""
+        of_head = stepwise_parameters(None, self.head.instance)
+        of_learner = self.learner.free if getattr(self.head.instance, "stepwise", False) else ()
+        return {*of_learner, *(self.head.prefix + name for name in of_head & self.head.free.keys())}
+
+    @property
+    def temperature(self) -> str | None:
+        """The free parameter that makes the agent greedy as it goes to 0, if there is one."""
+        tau = self.head.free.get("tau")
+        is_first = type(_leaves(self.head.instance)[0]) is Softmax
+        return f"{self.head.prefix}tau" if is_first and tau and tau.low == 0 else None
+
     def axes(self) -> list[Axis]:
         """The free parameters that are not whole numbers, the learner's first."""
-        stepwise = self.learner.free if self.head.is_stepwise else ()
-        return [
-            axis_of(name, declared, smooth=name not in stepwise)
-            for name, declared in self.free.items()
-            if not declared.integer
-        ]
+        axes, stepwise = self.learner.axes() + self.head.axes(), self.stepwise
+        return [dataclasses.replace(axis, smooth=axis.name not in stepwise) for axis in axes]
 
-    def whole_values(self, rules: int) -> dict[str, range]:
+    def whole_values(self) -> dict[str, range]:
         """Every value of each free parameter that is a whole number."""
         spans = {name: (d.low, d.high) for name, d in self.free.items() if d.integer}
-        if isinstance(self.learner.instance, Fixed) and "rule" in spans:
-            spans["rule"] = (0, rules - 1)
-        if math.prod(high - low + 1 for low, high in spans.values()) > MOST_WHOLE_VALUES:
+        if math.prod(high - low + 1 for low, high in spans.values()) > MAX_WHOLE_VALUES:
             raise ValueError(
-                f"{', '.join(spans)}: every whole number is tried, so declare a range of at most "
-                f"{MOST_WHOLE_VALUES} values, or fix it"
+                f"{', '.join(spans)}: every whole number is tried, so give bounds that hold at "
+                f"most {MAX_WHOLE_VALUES} values, as in {next(iter(spans))}=0..9, or fix it"
             )
-        return {name: range(int(low), int(high) + 1) for name, (low, high) in spans.items()}
-
-
-def built(part: Part) -> tuple[Any, dict[str, Any]]:
-    """The object that a part of a spec names, and the settings that were written."""
-    instance = part.make(**{key: value for key, value in part.settings.items() if value != FREE})
-    for key, value in part.settings.items():
-        if value == FREE and key not in parameters_of(instance):
-            raise ValueError(f"{key} cannot be free: {part.name} must declare it with parameter()")
-    return instance, dict(part.settings)
-
-
-def changed(instance: Learner | Head) -> dict[str, Any]:
-    """The parameters of an object that differ from their defaults."""
-    values = {name: (getattr(instance, name), d) for name, d in parameters_of(instance).items()}
-    for name, (value, _) in values.items():
-        if np.ndim(value):
-            raise TypeError(f"to be fitted, {name} must be one number, not an array")
-    return {name: value for name, (value, declared) in values.items() if value != declared.default}
+        return {name: range(math.ceil(low), int(high) + 1) for name, (low, high) in spans.items()}
 
 
 def name_of(instance: object) -> str:
-    names: dict[type, str] = {kind: name for name, kind in (LEARNERS | HEADS).items()}
-    return names.get(type(instance), type(instance).__name__)
+    names: dict[object, str] = {kind: name for name, kind in (LEARNERS | HEADS).items()}
+    own = "+".join(names.get(type(leaf), type(leaf).__name__) for leaf in _leaves(instance))
+    return f"{own}:stay" if isinstance(instance, Stay) else own
+
+
+def _leaves(instance: Any) -> list[Any]:
+    if isinstance(instance, Chain):
+        return [*_leaves(instance.first), *_leaves(instance.second)]
+    return [instance.learner if isinstance(instance, Stay) else instance]
+
+
+def _within(name: str, declared: Parameter, low: float, high: float) -> Parameter:
+    try:
+        return declared.within(low, high)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+def _columns(head: Parts, options: int) -> frozenset[str]:
+    """The parameters that a user's head needs as (rows, 1), as `values / self.tau` does.
+
+    Ours take (rows,). The right shape is the one that gives what single numbers give.
+    """
+    if all(type(leaf) in HEADS.values() for leaf in _leaves(head.instance)):
+        return frozenset()
+    rows = options + 1  # so that the two axes cannot be mistaken for each other
+    sample = shares(np.linspace(1, 6, rows * options).reshape(rows, options) ** 3 % 5)
+    tried = {
+        axis.name.removeprefix(head.prefix): axis.value(axis.typical(np.linspace(0.4, 0.7, rows)))
+        for axis in head.axes()
+    }
+
+    def probabilities(name: str, value: Any) -> Array:
+        values = {other: each[0] for other, each in tried.items()} | {name: value}
+        return policy(with_values(head.instance, values), sample.copy())
+
+    def is_column(name: str) -> bool:
+        singly = np.array([probabilities(name, each)[i] for i, each in enumerate(tried[name])])
+        for shaped in (tried[name], tried[name][:, None]):
+            with suppress(ValueError, TypeError):
+                together = probabilities(name, shaped)
+                if together.shape == singly.shape and np.allclose(together, singly):
+                    return shaped.ndim > 1
+        raise TypeError(
+            f"to be fitted, {name_of(head.instance)} must accept a {name} that is an array, with a "
+            "value for each row: use NumPy's functions, not `math` or `if`"
+        )
+
+    return frozenset(filter(is_column, tried))

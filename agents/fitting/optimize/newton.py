@@ -1,98 +1,109 @@
-"""Newton's method for many small problems at once, with derivatives from finite differences.
+"""Newton's method in a trust region, for many small problems at once, by finite differences.
 
 `scipy.optimize.minimize` asks for one point at a time, and a pass over the trials costs almost the
-same for one set of parameters as for a thousand. So every problem takes its next step in one pass.
+same for one set of parameters as for a thousand. So every climber takes its next step in one pass.
 """
 
-import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from hiddenrule_env.checks import Array
 
-# Which problems (m,), and some points for each (m, points, k) -> their heights (m, points).
+# Which problems (m,), and coordinates (m, k) -> the objective (m,).
 Surface = Callable[[Array, Array], Array]
 
+MAX_RADIUS = 4.0  # a longer step tends to land on the plateau near a bound
+SAME_PLACE = 0.15  # climbers this close in every coordinate are on one peak
+FAR_BEHIND = 4.0  # a climber gives up when it trails by this much more than it hopes to gain
+HOPE = 6.0  # in all, as a multiple of what its next step promises
+ROUNDING_GRADIENT, ROUNDING_CURVATURE = 1e-9, 1e-4  # less than these is rounding error
 
-def tolerance(height: Array) -> Array:
-    """Heights that differ by less count as equal."""
-    return 1e-9 + 1e-14 * np.abs(np.nan_to_num(height, neginf=0.0))
+
+def tolerance(objective: Array) -> Array:
+    """Objectives that differ by less count as equal."""
+    return 1e-9 + 1e-14 * np.abs(np.nan_to_num(objective, neginf=0.0))
 
 
 def climb(
     surface: Surface,
     problems: Array,
     starts: Array,
-    axes: Sequence[int],
+    movable: Array,
+    steps: int,
+    *,
     spacing: float = 1e-4,
-    first_step: float = 0.5,
-    steps_per_axis: int = 8,
+    radius: float = 1.0,
+    min_gain: float = 0.0,
 ) -> tuple[Array, Array]:
-    """From points (m, starts, k), climb along these axes to the nearest peaks, with their heights.
+    """From points (m, k), climb toward the nearest peaks. Returns the ends, with their objectives.
 
-    `spacing` is that of the finite differences, and so about how closely a sharp peak is found.
+    Only `movable` coordinates that are finite move. `spacing` is that of the finite differences,
+    and so about how closely a sharp peak is found. Of several climbers on one problem, those that
+    cannot win stop early.
     """
-    u, owners = starts.reshape(-1, starts.shape[2]).copy(), np.repeat(problems, starts.shape[1])
-    height, slope, bend = derivatives(surface, owners, u, axes, spacing)
-    peaks, heights = u.reshape(starts.shape), height.reshape(starts.shape[:2])  # views of them
-    reach = np.full(len(u), first_step)
-    active = np.ones(len(u), bool)
-    for _ in range(steps_per_axis * len(axes)):
-        rows = np.flatnonzero(active & ~_is_following(peaks, heights).ravel())
-        step, promised = _step(slope[rows], bend[rows], reach[rows])
-        hopeful = promised > tolerance(height[rows]) / 100
-        rows, step, promised = rows[hopeful], step[hopeful], promised[hopeful]
+    u, movable = starts.copy(), movable & np.isfinite(starts)
+    objective, gradient, hessian = derivatives(surface, problems, u, movable, spacing)
+    radii, rows = np.full(len(u), radius), np.arange(len(u))
+    teams = np.unique(problems, return_inverse=True)[1]
+    for _ in range(steps):
+        step, promised = _step(gradient[rows], hessian[rows], radii[rows])
+        leaders = best_of_each(teams, objective)[teams[rows]]
+        with np.errstate(invalid="ignore"):  # two that are on the same bound differ by NaN
+            follows = (leaders != rows) & ~(np.abs(u[rows] - u[leaders]) > SAME_PLACE).any(1)
+        trails = objective[rows] + HOPE * promised + FAR_BEHIND < objective[leaders]
+        goes_on = (promised > min_gain + tolerance(objective[rows]) / 100) & ~follows & ~trails
+        rows, step, promised = rows[goes_on], step[goes_on], promised[goes_on]
         if not len(rows):
             break
-        tried = u[rows]
-        tried[:, axes] += step
-        found = derivatives(surface, owners[rows], tried, axes, spacing)
-        gain, length = found[0] - height[rows], np.abs(step).max(1)
+        tried = u[rows] + step * movable[rows]
+        found = derivatives(surface, problems[rows], tried, movable[rows], spacing)
+        gain, length = found[0] - objective[rows], np.abs(step).max(1)
         better = gain > 0
-        for known, new in zip((u, height, slope, bend), (tried, *found), strict=True):
+        for known, new in zip((u, objective, gradient, hessian), (tried, *found), strict=True):
             known[rows[better]] = new[better]
-        wider = np.clip(2 * length, reach[rows], 4.0)
-        reach[rows] = np.where(gain > promised / 4, wider, length / 3)
-        active[:] = False
-        active[rows] = np.where(better, gain > tolerance(height[rows]) / 10, length > spacing / 10)
-    return peaks, heights
+        size = np.abs(np.where(movable[rows], tried, 0)).max(1)
+        wider = np.clip(2 * length, radii[rows], np.maximum(MAX_RADIUS, size / MAX_RADIUS))
+        radii[rows] = np.where(gain > promised / 4, wider, length / 3)
+        rows = rows[np.where(better, gain > tolerance(objective[rows]) / 10, length > spacing / 10)]
+    return u, objective
 
 
-def _is_following(points: Array, heights: Array) -> Array:
-    """Whether each climber is right behind a higher one on its problem, and so may as well stop."""
-    near = np.abs(points[:, :, None] - points[:, None]).max(3) < 0.01
-    return (near & (heights[:, :, None] < heights[:, None])).any(2)
+def best_of_each(teams: Array, objective: Array) -> Array:
+    """The index of each team's highest member, in the teams' order. The first wins a tie."""
+    order = np.lexsort((-objective, teams))
+    return order[np.unique(teams[order], return_index=True)[1]]
 
 
-def _step(slope: Array, bend: Array, reach: Array) -> tuple[Array, Array]:
-    """The best step within reach along each principal direction, and the gain that it promises."""
-    curvature, directions = np.linalg.eigh(bend)
-    along = np.einsum("mij,mi->mj", directions, slope)
+def _step(gradient: Array, hessian: Array, radius: Array) -> tuple[Array, Array]:
+    """The best step within the radius along each principal direction, and its promised gain."""
+    curvature, directions = np.linalg.eigh(-hessian)
+    slope = np.einsum("mij,mi->mj", directions, gradient)
     with np.errstate(divide="ignore", invalid="ignore"):
-        length = np.where(curvature > 0, np.abs(along) / curvature, np.inf)
-    is_level = (np.abs(along) < 1e-9) & (np.abs(curvature) < 1e-4)  # all that is left is rounding
-    step = np.copysign(np.minimum(length, reach[:, None]), along) * ~is_level
-    promised = (along * step - curvature * step**2 / 2).sum(1)
+        length = np.where(curvature > 0, np.abs(slope) / curvature, np.inf)
+    is_level = (np.abs(slope) < ROUNDING_GRADIENT) & (np.abs(curvature) < ROUNDING_CURVATURE)
+    step = np.copysign(np.minimum(length, radius[:, None]), slope) * ~is_level
+    promised = (slope * step - curvature * step**2 / 2).sum(1)
     return np.einsum("mij,mj->mi", directions, step), promised
 
 
 def derivatives(
-    surface: Surface, problems: Array, u: Array, axes: Sequence[int], spacing: float
+    surface: Surface, problems: Array, u: Array, movable: Array, spacing: float
 ) -> tuple[Array, Array, Array]:
-    """The height (m,), gradient (m, a) and minus the Hessian (m, a, a) along these axes."""
-    count = len(axes)
-    unit = np.eye(u.shape[1])[list(axes)]
-    pairs = list(itertools.combinations(range(count), 2))
-    offsets = spacing * np.vstack([unit, *(unit[i] + unit[j] for i, j in pairs)])
-    heights = surface(problems, u[:, None] + np.vstack([np.zeros(u.shape[1]), offsets, -offsets]))
-    ahead, behind = np.split(heights[:, 1:], 2, axis=1)
+    """The objective (m,), gradient (m, k) and Hessian (m, k, k). They are 0 where not `movable`."""
+    k = u.shape[1]
+    unit, (i, j) = np.eye(k), np.triu_indices(k, 1)
+    stencil = np.vstack([np.zeros(k), unit, -unit, unit[i] + unit[j]])
+    needed = ~(~movable @ (stencil != 0).T)
+    rows, offsets = np.nonzero(needed)
+    f = np.zeros(needed.shape)
+    f[needed] = surface(problems[rows], u[rows] + spacing * stencil[offsets])
+    beside_a_cliff = ~np.isfinite(f).all(1, keepdims=True)
     with np.errstate(invalid="ignore"):
-        first = (ahead - behind) / (2 * spacing)
-        second = (2 * heights[:, :1] - ahead - behind) / spacing**2
-    beside_a_cliff = ~np.isfinite(second).all(1)
-    first[beside_a_cliff] = second[beside_a_cliff] = 0
-    bend = second[:, :count, None] * np.eye(count)
-    for place, (i, j) in enumerate(pairs, count):
-        bend[:, i, j] = bend[:, j, i] = (second[:, place] - second[:, i] - second[:, j]) / 2
-    return heights[:, 0], first[:, :count], bend
+        change = np.where(needed & ~beside_a_cliff, f - f[:, :1], 0)
+    ahead, behind, both = np.split(change[:, 1:], [k, 2 * k], axis=1)
+    hessian = (ahead + behind)[:, :, None] * unit
+    hessian[:, i, j] = hessian[:, j, i] = (both - ahead[:, i] - ahead[:, j]) * needed[
+        :, 2 * k + 1 :
+    ]
+    return f[:, 0].copy(), (ahead - behind) / (2 * spacing), hessian / spacing**2

@@ -1,0 +1,81 @@
+"""What a reader should know about a fit, beyond the notes on its estimates."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from hiddenrule_env.checks import Array
+
+from ..optimize import Status
+from ..optimize.axes import spread, typical_points, values_at
+from ..results import CLEARLY_BETTER, Fit
+from .likelihood import Likelihood
+from .result import AgentFit
+from .separate import best_fits
+
+PROBES = 12  # sets of parameters under which the two codings of the rewards are compared
+
+
+def diagnosed(fit: AgentFit, people: Mapping[str, Array]) -> AgentFit:
+    """The same fit, with remarks on each person's."""
+    log, free = fit.likelihood.log, len(fit.likelihood.model.free)
+    scores = fit.likelihood.trials(fit.values_by_episode())[2]
+    rows = {name: log.rows(episodes) for name, episodes in people.items()}
+    loglik = {name: np.nansum(scores[own]) for name, own in rows.items()}
+    # Each further parameter raises the 5% point of the likelihood ratio by about 1.
+    margin = CLEARLY_BETTER + max(free - 1, 0)
+    chance = {name: -own.nobs * math.log(len(log.action_names)) for name, own in fit.fits.items()}
+    weak = {name for name in people if loglik[name] < chance[name] + margin}
+    reverse = _reverse_fits(fit.likelihood, people, weak) if log.feedback == "reward" else {}
+
+    def remarks(name: str, own: Fit) -> list[str]:
+        found = [*own.remarks]
+        if loglik[name] == -math.inf:
+            found += _impossible(fit, rows[name][scores[rows[name]] == -np.inf])
+        elif name in weak:
+            found.append("the model predicts these choices no better than chance")
+        if reverse.get(name, -math.inf) > max(loglik[name], chance[name]) + margin:
+            found.append(
+                "the reverse coding of the rewards fits better: check that 1 is a win and 0 a loss"
+            )
+        if ridge := [e.axis.name for e in own.estimates if e.status is Status.ON_A_RIDGE]:
+            found.append(
+                f"the choices do not determine {' and '.join(ridge)}: "
+                f"fix {' or '.join(ridge)}, or fit hierarchically"
+            )
+        return found
+
+    fits = {n: dataclasses.replace(own, remarks=remarks(n, own)) for n, own in fit.fits.items()}
+    return dataclasses.replace(fit, fits=fits)
+
+
+def _reverse_fits(
+    likelihood: Likelihood, people: Mapping[str, Array], suspects: set[str]
+) -> dict[str, float]:
+    """The best log-likelihood with wins and losses swapped, for those whom that may fit better."""
+    log, model, groups = likelihood.log, likelihood.model, list(people.values())
+    trials = dataclasses.replace(log.trials, rewards=~log.trials.rewards & log.trials.told)
+    swapped = Likelihood(model, dataclasses.replace(log, trials=trials))
+    axes = model.axes()
+    points = values_at(axes, typical_points(axes, spread(PROBES, len(axes)))).T if axes else []
+    values = {a.name: np.tile(row, len(groups)) for a, row in zip(axes, points, strict=True)}
+    values |= {n: np.full(PROBES * len(groups), w[0]) for n, w in model.whole_values().items()}
+    own, other = (
+        each.of_groups(groups, np.arange(len(groups)).repeat(PROBES), values).reshape(-1, PROBES)
+        for each in (likelihood, swapped)
+    )
+    leaning = other.max(1) > own.max(1)
+    names = [name for name, leans in zip(people, leaning, strict=True) if leans or name in suspects]
+    optima = best_fits(swapped, [people[name] for name in names]) if names else []
+    return {name: optimum.objective for name, optimum in zip(names, optima, strict=True)}
+
+
+def _impossible(fit: AgentFit, rows: Array) -> list[str]:
+    log = fit.likelihood.log
+    return [
+        f"impossible choices under this model: {len(rows):,}, the first by subject "
+        f"{log.subjects[episode]} in episode {log.episodes[episode]}, trial {log.numbers[rows[0]]}"
+        for episode in np.searchsorted(log.starts, rows[:1], "right") - 1
+    ]
