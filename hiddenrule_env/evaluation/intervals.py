@@ -6,8 +6,6 @@ import numpy as np
 
 from ..checks import Array
 
-_FEW_DRAWS = 20  # so few say nothing about how far out the next one may lie
-
 
 def mean_interval(
     values: Array, low: float = 0.0, high: float = 1.0, confidence: float = 0.95
@@ -16,15 +14,14 @@ def mean_interval(
 
     The normal approximation alone is too narrow where the draws are few or skewed, since a rare
     value may not have been drawn yet. So each end is worked out with one imagined draw on its
-    side, as far beyond the values seen as they are spread, and farther if they are few.
+    side, as far out as a value can lie.
     """
     n, z = len(values), NormalDist().inv_cdf((1 + confidence) / 2)
     if n == 1:
         return low, high
-    reach = max(float(np.ptp(values)), (high - low) * _FEW_DRAWS / n)
     ends = []
-    for side, imagined in ((-1, values.min() - reach), (1, values.max() + reach)):
-        draws = np.append(values, np.clip(imagined, low, high))
+    for side, imagined in ((-1, low), (1, high)):
+        draws = np.append(values, imagined)
         end = draws.mean() + side * z * draws.std(ddof=1) / n**0.5
         ends.append(float(np.clip(end, low, high)))
     return ends[0], ends[1]
