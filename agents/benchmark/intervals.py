@@ -72,13 +72,15 @@ class Estimate:
             return Estimate(self.value - other.value)
         return Estimate.sum([(1, self), (-1, other)])
 
-    def scored(self, bayes: Estimate, floor: float, score: float) -> Estimate:
-        """A score's error is that of `accuracy - score * bayes`, over Bayes' gain (Fieller).
+    def scored(self, bayes: Estimate, floor: float, optimum: float, score: float) -> Estimate:
+        """A score's error is that of `accuracy - score * bayes`, over Bayes' least plausible gain.
 
-        It is divided by the least gain that is plausible, and is unknown if that is none.
+        It is unknown unless the best possible gain is well beyond the luck of the episodes.
+        Otherwise only the runs in which Bayes was lucky would get an interval, and a wrong one.
         """
-        gain = bayes.interval()[0] - floor
-        scale = 1 / gain if gain > 0 else math.nan
+        least = bayes.interval()[0]
+        is_clear = least > floor and optimum - floor > 2 * (bayes.value - least)
+        scale = 1 / (least - floor) if is_clear else math.nan
         return Estimate(score, Estimate.sum([(scale, self), (-score * scale, bayes)]).sources)
 
     def interval(self) -> tuple[float, float]:

@@ -106,6 +106,8 @@ def lines(by_panel: Panels, names: Sequence[str], xlabel: str, ylabel: str) -> F
                 axes.set_xscale("log")
             elif not (x % 1).any():
                 axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        for mark in (0, 1) if ylabel == "score" else ():
+            axes.axhline(mark, color=FAINT, linewidth=0.8, zorder=0)
         axes.set_title(label(title, 90 // columns))
     # A few episodes give very wide bands, which must not squeeze the lines.
     every = np.concatenate([line[1] for own in by_panel.values() for line in own.values()])

@@ -243,7 +243,8 @@ class Results:
         own = self._accuracy(name, task)
         if (value := self._score_of(own.value, task)) is None:
             return MISSING
-        return own.scored(self._accuracy(None, task), self._ceilings(task)["no_feedback"], value)
+        bayes, ceilings = self._accuracy(None, task), self._ceilings(task)
+        return own.scored(bayes, ceilings["no_feedback"], ceilings["optimum"][1], value)
 
     def _score_of(self, accuracy: float, task: str) -> float | None:
         ceilings = self._ceilings(task)

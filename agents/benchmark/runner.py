@@ -79,6 +79,8 @@ def benchmark(
     if versus is not None:
         Results(plan, {}).agent(versus)
 
+    within_cell = 0.0
+
     def advance(share: float) -> None:
         nonlocal within_cell
         within_cell += share
@@ -87,7 +89,7 @@ def benchmark(
     folder = None if out is None else Folder(out)
     with ExitStack() as stack:
         done = stack.enter_context(folder.open(plan, overwrite, reuse)) if folder else {}
-        left, within_cell = {key: cell for key, cell in cells.items() if key not in done}, 0.0
+        left = {key: cell for key, cell in cells.items() if key not in done}
         if cluster:
             finished = pools.run_on_cluster(left, cluster)
         elif workers > 1:
@@ -102,8 +104,8 @@ def benchmark(
         results = Results(plan, done, reused=len(cells) - len(left))
         if folder:
             folder.save_results(results)
-    for message in [*results.failures, *results.tracebacks]:
-        warnings.warn(message, AgentFailed, stacklevel=2)
+    if results.failures:
+        warnings.warn("\n".join(results.failures + results.tracebacks), AgentFailed, stacklevel=2)
     return results
 
 

@@ -14,6 +14,7 @@ from .plan import FORMAT
 from .results import Results, measures_of
 
 _MUST_MATCH = ("episodes", "seed", "feedback")  # or two runs may not share a folder
+_PLAN_FIELDS = (*_MUST_MATCH, "tasks", "agents", "references", "versions", "versus")
 _FIGURES = ("leaderboard", "profile", "heads", "switches", "sweep-*")
 _OUTPUTS = (
     *("results.json", "results.csv", "seeds.csv", "report.html"),
@@ -58,6 +59,8 @@ class Folder:
         try:
             plan = json.loads(self._plan_file.read_bytes())
             if plan["format"] == FORMAT:
+                if missing := set(_PLAN_FIELDS) - set(plan):
+                    raise KeyError(*missing)
                 return Results(plan, self._finished(plan))
         except FileNotFoundError:
             raise ValueError(f"{self.path} is not a results folder: no settings.json") from None

@@ -191,6 +191,8 @@ def _print_ranking(results: "Results", title: str, columns: dict[str, Any]) -> N
         [[_name(row), *(cell(row) for cell in columns.values())] for row in results.ranking()],
         title=f"{title}, feedback {settings['feedback']}, {settings['episodes']:,} episodes",
     )
+    if any(seeds.values()):
+        say("An interval over a few seeds is wide, as the next seed might fail to learn.")
 
 
 def _print_measures(results: "Results", task: str) -> None:
