@@ -1,6 +1,6 @@
 import pytest
 
-from hiddenrule_agents.files import atomically
+from hiddenrule_agents.files import atomically, printable
 
 
 def make(path, text, folder):
@@ -28,3 +28,14 @@ def test_what_is_there_is_replaced_only_when_asked_and_only_by_something_whole(t
         make(new, "second", folder)
     assert read(path) == "second"
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_what_a_killed_run_left_does_not_block_the_next(tmp_path):
+    (tmp_path / "result" / ".writing-abc" / "new").mkdir(parents=True)
+    with atomically(tmp_path / "result") as new:
+        make(new, "whole", folder=True)
+    assert read(tmp_path / "result") == "whole"
+
+
+def test_only_control_characters_are_escaped():
+    assert printable("Zoë\\ \x1b[2J\r\x9b\u202e") == r"Zoë\ \x1b[2J\r\x9b\u202e"
