@@ -104,7 +104,7 @@ def running(label: str, out: Path | None) -> Iterator[Callable[[float], None]]:
     """Shows the progress of a run, and says how to resume one that is cut short."""
     from ..benchmark import AgentFailed
 
-    logging.getLogger("distributed").addFilter(lambda record: False)
+    logging.getLogger("distributed.client").disabled = True  # its tracebacks of a lost scheduler
     try:
         with progress_share(label) as progress, warnings.catch_warnings():
             warnings.simplefilter("ignore", AgentFailed)

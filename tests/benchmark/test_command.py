@@ -49,6 +49,16 @@ def test_a_failing_policy_gives_the_other_rows_and_a_failing_exit():
     assert "must be 0, 1, 2 or 3, not 4" in finished.err
 
 
+def test_a_fault_in_the_users_code_keeps_its_traceback():
+    finished = hiddenrule("benchmark", "--agent", "policies:Raises", *QUICK)
+    assert (finished.code, finished.err.count("Traceback")) == (1, 1)
+    assert "return 1 / 0" in finished.err
+
+
+def test_a_windows_path_with_an_equals_sign_is_no_name():
+    assert r"runs\lr=0.1" in hiddenrule("benchmark", "--agent", r"runs\lr=0.1").err
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -62,6 +72,10 @@ def test_a_failing_policy_gives_the_other_rows_and_a_failing_exit():
         ("--suite --horizon 5", "--suite"),
         ("--agent wsls --sweep tau=1,2", "tau"),
         ("--agent wsls --versus delta", "delta"),
+        ("--agent wsls --sweep feedback_noise=2", "feedback_noise"),
+        ("--agent policies:Nothing", "Nothing"),
+        ("--agent sb3:{task}.zip", "no file"),
+        ("--suite --agent a@nothing=wsls", "nothing"),
         ("--workers 0", "workers"),
     ],
 )
@@ -101,6 +115,9 @@ def test_trained_folders_that_differ_only_in_their_seed_are_grouped(tmp_path, mo
             "all": 3,
         }
     assert load_results("out").agent("runs/a*")["training_seeds"] == [3, 4]
+    assert "(8 cells were there" in hiddenrule("benchmark", *agents, *QUICK, "--out", "out").err
+    moved = hiddenrule("benchmark", "--agent", "runs/a2", "--horizon", 9, "--episodes", 9)
+    assert "runs/a2 was trained on horizon=20" in moved.out
 
     train("recurrent", Task(horizon=20), seed=5, steps=2000).save("runs/a1", overwrite=True)
     assert "other settings" in hiddenrule("benchmark", *agents, *QUICK, "--out", "out").err

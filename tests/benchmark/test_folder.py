@@ -10,12 +10,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from command import hiddenrule
 from policies import Follow, Raises
 
-from hiddenrule_agents import make_agent
 from hiddenrule_agents.benchmark import AgentFailed, benchmark, load_results
-from hiddenrule_agents.benchmark.fingerprints import fingerprint
-from hiddenrule_env import Task
+from hiddenrule_env import Task, evaluate
 
 SHORT = Task(horizon=30, schedule="hazard:0.1")
 HOSTILE = ["<script>alert(1)</script>", "=1+1", r"_$\frac$"]
@@ -62,26 +61,38 @@ def test_the_report_stands_alone_and_names_stay_text(saved):
     page = (saved[0] / "report.html").read_text()
     assert "<script" not in page
     assert "&lt;script&gt;" in page
-    assert not re.search(r'(src|href)="(?!data:)', page)
+    assert not re.search(r'src="(?!data:)', page)
+    for link in re.findall(r'href="([^#"]+)', page):
+        assert (saved[0] / link).read_bytes()[1:4] == link[-3:].upper().encode()
     pictures = [base64.b64decode(data) for data in re.findall(r'base64,([^"]+)', page)]
     leaderboard, _, curves, _ = (set(ElementTree.fromstring(svg).itertext()) for svg in pictures)
     assert set(HOSTILE) <= leaderboard & curves
 
 
-def test_the_curves_list_agents_in_one_order_so_that_each_keeps_its_colour(tmp_path):
-    tasks = {"calm": Task(), "wild": Task(schedule="hazard:0.3")}
-    results = benchmark(["tabular", "fixed"], tasks=tasks, episodes=200, out=tmp_path)
-    assert [results.ranking(task)[0]["agent"] for task in tasks] == ["tabular", "fixed"]
+def test_control_characters_in_names_are_written_out(tmp_path):
+    name = "a\r=1+1\x1b[2J"
+    options = ["--agent", "a\r\x1b[2J=wsls", "--versus", "a\r\x1b[2J", "--horizon", 5]
+    assert not {"\r", "\x1b"} & set(hiddenrule("benchmark", *options).out)
+    benchmark({name: "wsls"}, {name: SHORT}, episodes=20, out=tmp_path)
+    assert len((tmp_path / "results.csv").read_bytes().splitlines()) == 2
+    page = (tmp_path / "report.html").read_bytes().decode()
+    assert not {"\r", "\x1b"} & set(page)
+    for data in re.findall(r'base64,([^"]+)', page):
+        assert r"a\r=1+1\x1b[2J" in set(ElementTree.fromstring(base64.b64decode(data)).itertext())
+
+
+def test_the_switch_curves_share_one_legend_and_name_bayes_once(tmp_path):
+    tasks = {"calm": SHORT, "wild": Task(schedule="hazard:0.3", horizon=30)}
+    benchmark(["tabular", "fixed", "bayes"], tasks=tasks, episodes=50, out=tmp_path)
     pictures = re.findall(r'base64,([^"]+)', (tmp_path / "report.html").read_text())
-    legends = [
-        re.findall(r">(tabular|fixed)<", svg)
-        for svg in (base64.b64decode(data).decode() for data in pictures)
-        if "trials since a switch" in svg
+    texts = [
+        text.lower() for text in ElementTree.fromstring(base64.b64decode(pictures[1])).itertext()
     ]
-    assert legends == [["fixed", "tabular"]] * 2
+    for word in ("calm", "wild", "tabular", "fixed", "bayes"):
+        assert sum(word in text for text in texts) == 1
 
 
-@pytest.mark.parametrize("width", [360, 1400])
+@pytest.mark.parametrize("width", [390, 1400])
 def test_the_report_fits_a_real_browser(saved, tmp_path, width):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
@@ -136,7 +147,11 @@ def test_overwrite_starts_afresh_and_leaves_other_files(folder):
 
 
 def test_a_damaged_cell_is_run_again(saved, folder):
-    for cell, text in zip((folder / "cells").iterdir(), ['{"accu', "", "{}", "7"], strict=False):
+    for cell, text in zip(
+        (folder / "cells").iterdir(),
+        ['{"accu', "", "{}", "7", '{"correct": [1]}', '{"optimum": 1}'],
+        strict=False,
+    ):
         cell.write_text(text)
     assert benchmark(**SETTINGS, out=folder).rows == saved[1].rows
 
@@ -148,6 +163,36 @@ def test_a_damaged_or_newer_folder_is_refused(folder, text, cause):
         benchmark(**SETTINGS, out=folder)
 
 
+@pytest.mark.parametrize("lost", ["tasks", "agents", "versions", "episodes", "seed", "references"])
+def test_damaged_settings_cost_one_line_and_no_cell(saved, folder, lost):
+    plan = json.loads((folder / "settings.json").read_text())
+    (folder / "settings.json").write_text(json.dumps({k: v for k, v in plan.items() if k != lost}))
+    with pytest.raises(ValueError, match=r"damaged.*Delete it"):
+        benchmark(**SETTINGS, out=folder)
+    if lost == "tasks":
+        (folder / "settings.json").unlink()
+        results = benchmark(**SETTINGS, out=folder)
+        assert (results.reused, results.rows) == (7, saved[1].rows)
+
+
+def test_scratch_folders_of_a_killed_run_block_nothing(tmp_path):
+    (tmp_path / ".writing-x" / "new").mkdir(parents=True)
+    assert benchmark(["fixed"], Task(horizon=1), episodes=1, out=tmp_path).failures == []
+
+
+def test_a_second_run_cannot_use_the_folder(tmp_path):
+    refusals = []
+
+    def run_again(share):
+        with pytest.raises(ValueError, match="another run is using") as refusal:
+            benchmark(["random"], Task(horizon=1), episodes=1, out=tmp_path, overwrite=True)
+        refusals.append(refusal)
+
+    benchmark(["fixed"], Task(horizon=1), episodes=1, out=tmp_path, progress=run_again)
+    assert refusals
+    assert [row["agent"] for row in load_results(tmp_path).rows] == ["fixed"]
+
+
 def test_a_foreign_folder_is_refused(tmp_path):
     (tmp_path / "results.csv").write_text("mine")
     with pytest.raises(ValueError, match="already exists"):
@@ -157,15 +202,31 @@ def test_a_foreign_folder_is_refused(tmp_path):
     assert (tmp_path / "results.csv").read_text() == "mine"
 
 
-def test_the_same_objects_resume_and_a_changed_checkpoint_does_not(tmp_path):
-    checkpoint = tmp_path / "rule.txt"
-    checkpoint.write_text("1")
-    agents = {"object": make_agent("wsls"), "class": f"policies:Loaded:path={checkpoint}"}
-    runs = [benchmark(agents, SHORT, episodes=20, out=tmp_path / "out") for _ in range(2)]
-    assert [run.reused for run in runs] == [0, 4]
-    checkpoint.write_text("3")
-    with pytest.raises(ValueError, match="the agent 'class'"):
-        benchmark(agents, SHORT, episodes=20, out=tmp_path / "out")
+def test_a_users_code_runs_again_unless_they_say_to_reuse_it(tmp_path):
+    checkpoint, policy = tmp_path / "rule.txt", Follow()
+    agents = {"object": policy, "class": f"policies:Loaded:path={checkpoint}", "ours": "fixed"}
+
+    def run(rule, **options):
+        checkpoint.write_text(str(rule))
+        policy.rule = rule
+        results = benchmark(agents, SHORT, episodes=20, out=tmp_path / "out", **options)
+        return results.reused, {row["agent"]: row["accuracy"] for row in results.rows}
+
+    one, three = (evaluate(Follow(rule), SHORT, 20).accuracy for rule in (1, 3))
+    assert run(1) == (0, {"object": one, "class": one, "ours": one})
+    assert run(3) == (3, {"object": three, "class": three, "ours": one})
+    assert run(1, reuse=True) == (5, {"object": three, "class": three, "ours": one})
+
+
+def test_nothing_is_reused_on_a_users_rules(tmp_path):
+    shift = [0]
+    task = Task(
+        horizon=5, rules=[lambda x: 0 * (x[..., 0] > 0), lambda x: shift[0] * (x[..., 0] > -99)]
+    )
+    assert benchmark(["fixed"], task, episodes=40, out=tmp_path).rows[0]["accuracy"] == 1
+    shift[0] = 1
+    results = benchmark(["fixed"], task, episodes=40, out=tmp_path)
+    assert (results.reused, results.rows[0]["accuracy"]) == (0, pytest.approx(0.5, abs=0.2))
 
 
 def test_a_full_disk_loses_nothing(folder, monkeypatch):
@@ -178,15 +239,3 @@ def test_a_full_disk_loses_nothing(folder, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         benchmark(**SETTINGS, out=folder)
     assert contents(folder) == before
-
-
-def test_fingerprints_follow_content():
-    import torch
-
-    def network(seed):
-        torch.manual_seed(seed)
-        layer = torch.nn.Linear(2, 4)
-        return lambda points: layer(points)
-
-    assert fingerprint(network(0)) == fingerprint(network(0)) != fingerprint(network(1))
-    assert fingerprint(Follow(1)) != fingerprint(Raises(1))

@@ -57,7 +57,7 @@ def test_a_stopped_run_resumes_where_it_was(tmp_path, stop):
     ]
 
     (tmp_path / "hold").unlink()
-    subprocess.run(command, check=True, capture_output=True, **place)
+    subprocess.run([*command, "--reuse"], check=True, capture_output=True, **place)
     assert (len(starts(tmp_path, 0)), len(starts(tmp_path, 3))) == (1, 2)
     fresh = benchmark(["fixed:rule=0", "fixed:rule=3"], SHORT, episodes=100)
     resumed = load_results(tmp_path / "out")
@@ -93,6 +93,43 @@ def test_a_cluster_gives_the_same_numbers_though_a_worker_is_killed(tmp_path):
     assert len(set(starts(tmp_path, 3))) == 2
     assert results.rows == benchmark(agents, SHORT, **settings).rows
     assert {row["agent"]: row["seeds"] for row in results.rows}["trained"] == 2
+
+
+def test_a_lost_scheduler_is_one_line_with_the_way_to_resume(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        command = [Path(sys.executable).with_name("hiddenrule"), "benchmark", "--agent=wsls"]
+        command += ["--out", tmp_path, "--cluster", cluster.scheduler_address]
+        run = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        wait_for(lambda: cluster.scheduler.tasks)
+    try:
+        (line,) = run.communicate(timeout=60)[1].splitlines()
+    finally:
+        run.kill()
+    assert run.returncode == 1
+    assert "lost the Dask scheduler" in line
+    assert "same command resumes" in line
+
+
+def test_an_sb3_zip_is_known_by_its_content_and_its_normalizers(tmp_path):
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    from hiddenrule_agents.sb3 import HiddenRuleVecEnv
+
+    env = VecNormalize(HiddenRuleVecEnv(4, history=1, horizon=20))
+    PPO("MlpPolicy", env, n_steps=16, seed=0).learn(64).save(tmp_path / "model.zip")
+    env.save(statistics := tmp_path / "stats.pkl")
+    agents = {"ppo": f"sb3:{tmp_path / 'model.zip'}:normalizer={statistics}"}
+    runs = [benchmark(agents, SHORT, episodes=20, out=tmp_path / "out") for _ in range(2)]
+    assert [run.reused for run in runs] == [0, 3]
+    assert runs[1].notes == ["ppo observes points, history=1, normalized."]
+    env.obs_rms.mean += 1
+    env.save(statistics)
+    with pytest.raises(ValueError, match="the agent 'ppo'"):
+        benchmark(agents, SHORT, episodes=20, out=tmp_path / "out")
 
 
 def test_a_users_sb3_model_runs_on_workers_and_resumes(tmp_path):
