@@ -26,9 +26,8 @@ CURVE_TRIALS = 25
 def leaderboard(results: Results, task: str | None = None) -> Figure:
     """The ranking on one task, or by default over all, as a figure."""
     rows = _ranked(results, task)[:MAX_RANKED]
-    key = results.key
-    seeds = {row["agent"]: results.by_seed(row["agent"], row["task"], key) for row in rows}
-    return plots.leaderboard(rows, key, seeds)
+    seeds = {row["agent"]: results.by_seed(row["agent"], row["task"]) for row in rows}
+    return plots.leaderboard(rows, results.key, seeds)
 
 
 def profile_figure(results: Results) -> Figure:
@@ -125,7 +124,7 @@ def _sweeps(results: Results) -> Iterator[tuple[str, Figure]]:
         key, points = results.key, defaultdict[str, Any](lambda: defaultdict(list))
         for row in rows:
             task, agent = row["swept_task"] or row["task"], row["swept_agent"] or row["agent"]
-            seeds = results.by_seed(row["agent"], row["task"], key)
+            seeds = results.by_seed(row["agent"], row["task"])
             band = (min(seeds), max(seeds)) if seeds else plots.ends(row, key)
             points[task][agent].append((row["swept_value"], row[key], *band))
         by_task = {

@@ -69,7 +69,7 @@ class Results:
                         rows.append(row | {key: training.get(key) for key in _TRAINING})
         return rows
 
-    @property
+    @cached_property
     def key(self) -> str:
         """What agents are ranked by: `score`, or `accuracy` where no task has a score."""
         return "score" if any(row["score"] is not None for row in self.rows) else "accuracy"
@@ -150,6 +150,16 @@ class Results:
             return None
         return reduce(operator.add, map(measures_of, cells))
 
+    def by_seed(self, agent: str, task: str) -> list[float]:
+        """Each seed's score (see `key`), for an agent that has several and has finished."""
+        tasks = self._scored(task) if self.key == "score" else self._parts(task)
+        rows = [row for row in self.seed_rows if row["agent"] == agent]
+        values = [[row[self.key] for row in rows if row["task"] == each] for each in tasks]
+        counts = set(map(len, values))
+        if len(counts) != 1 or min(counts) < 2 or self._error(agent, task):
+            return []
+        return [mean for mean in np.array(values, float).mean(0) if np.isfinite(mean)]
+
     def cells_of(self, agent: str | None, task: str) -> list[Json]:
         """One for each seed; none if the agent has no model for this task."""
         bayes = self.plan["references"][task]["bayes"]
@@ -200,22 +210,6 @@ class Results:
                 if measure != "accuracy":
                     row |= {measure: known(value), f"{measure}_n": n}
         return row
-
-    def by_seed(self, agent: str, task: str, key: str) -> list[float]:
-        """Each seed's `accuracy` or `score`, for an agent that has several and has finished."""
-        tasks = self._scored(task) if key == "score" else self._parts(task)
-        values = [self._seed_values.get((agent, each, key), []) for each in tasks]
-        counts = {len(each) for each in values} | {len(self.cells_of(agent, t)) for t in tasks}
-        return np.mean(values, axis=0).tolist() if len(counts) == 1 and min(counts) > 1 else []
-
-    @cached_property
-    def _seed_values(self) -> dict[tuple[str, str, str], list[float]]:
-        values: dict[tuple[str, str, str], list[float]] = {}
-        for row in self.seed_rows:
-            for key in ("accuracy", "score"):
-                if row[key] is not None:
-                    values.setdefault((row["agent"], row["task"], key), []).append(row[key])
-        return values
 
     def _parts(self, task: str) -> list[str]:
         return self.tasks if task == AGGREGATE else [task]

@@ -177,7 +177,7 @@ def _print_by_task(results: "Results", headers: dict[str, str], title: str) -> N
 
 def _print_ranking(results: "Results", title: str, columns: dict[str, Any]) -> None:
     settings, key = results.settings, results.key
-    seeds = {r["agent"]: results.by_seed(r["agent"], r["task"], key) for r in results.ranking()}
+    seeds = {r["agent"]: results.by_seed(r["agent"], r["task"]) for r in results.ranking()}
     if any(seeds.values()):
         ranges = {name: span(min(own), max(own), ".3f") for name, own in seeds.items() if own}
         columns = columns | {f"{key} by seed": lambda row: ranges.get(row["agent"], "")}
