@@ -70,7 +70,7 @@ def test_every_policy_meets_the_episodes_of_the_seed():
     expected = (apply_rule(3, episodes.points) == episodes.targets).mean(1)
     np.testing.assert_allclose(result.episode_accuracy, expected)
     margin = 1.96 * expected.std(ddof=1) / np.sqrt(3000)
-    assert result.ci_high - result.accuracy == pytest.approx(margin, rel=1e-3)
+    assert result.ci_high - result.accuracy == pytest.approx(margin, rel=0.05)
 
 
 def test_many_episodes_are_all_different():

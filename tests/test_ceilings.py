@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hiddenrule_agents import make_agent
 from hiddenrule_env import Task, apply_rule, ceiling, evaluate
 from hiddenrule_env.evaluation import score
-from hiddenrule_env.evaluation.ceilings.grid import Grid
+from hiddenrule_env.ideal.simplex import SimplexGrid
 
 # The four rules' labels in each octant.
 STANDARD = np.array([list(map(int, o)) for o in "3331 3333 1223 1222 0002 0000 2110 2111".split()])  # noqa: SIM905
@@ -174,7 +174,7 @@ def test_score():
 
 @given(st.lists(st.integers(0, 50), min_size=2, max_size=4).filter(any), st.floats(0.5, 3))
 def test_a_belief_is_a_mixture_of_its_neighbours(masses, warp):
-    grid, belief = Grid(len(masses), 7, warp), np.array(masses) / sum(masses)
+    grid, belief = SimplexGrid(len(masses), 7, warp), np.array(masses) / sum(masses)
     (nodes,), (weights,) = grid.neighbours(belief[:, None])
     assert weights.min() >= 0
     assert grid.beliefs[:, nodes] @ weights == pytest.approx(belief, abs=1e-14)

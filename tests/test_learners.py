@@ -10,11 +10,14 @@ from hiddenrule_agents.learners import (
     Attention,
     Bayes,
     Delta,
+    Features,
     Fixed,
-    Learning,
+    RescorlaWagner,
     Setting,
+    Stay,
     Tabular,
     WinStayLoseShift,
+    start_learning,
 )
 from hiddenrule_env import Task, apply_rule
 
@@ -24,12 +27,11 @@ APART, TWO_AGREE = [0, 1, 2], [0, 0, 2]
 
 def values_after(learner, *trials, then=APART):
     """Each trial is (the rules' answers, action, reward); a reward of None is a miss."""
-    learning = Learning(learner, 1, THREE)
+    learning = start_learning(learner, 1, THREE)
     for answers, action, reward in trials:
         learning.values(np.array(answers)[:, None], None)
-        learning.update(
-            np.array([action]), np.array([reward or 0]), None, np.array([reward is None])
-        )
+        learning.choose(np.array([action]), missed=np.array([reward is None]))
+        learning.update(np.array([reward or 0]))
     return learning.values(np.array(then)[:, None], None)[:, 0].tolist()
 
 
@@ -50,6 +52,29 @@ def test_delta_takes_the_largest_q_of_an_actions_rules():
     # Q: (.75, .75, .25), decayed (.7, .7, .3), then (.63, .73, .37), and decayed again.
     learner = Delta(0.5, alpha_error=0.1, decay=0.2)
     assert values_after(learner, won, lost) == pytest.approx([0.604, 0.684, 0.396])
+
+
+def test_rescorla_wagner_teaches_only_the_chosen_rules():
+    won, lost = (TWO_AGREE, 0, 1), (APART, 0, 0)
+    assert values_after(RescorlaWagner(0.5), won) == [0.75, 0.75, 0.5]
+    learner = RescorlaWagner(0.5, alpha_error=0.2)
+    assert values_after(learner, won, lost) == pytest.approx([0.6, 0.75, 0.5])
+    assert values_after(learner, won, lost, then=TWO_AGREE) == pytest.approx([0.75, 0, 0.5])
+
+
+def test_features_share_one_error_and_the_others_decay():
+    won, again = (TWO_AGREE, 0, 1), (APART, 0, 1)
+    assert values_after(Features(0.4, 0.5), won, then=TWO_AGREE) == pytest.approx([0.8, 0, 0])
+    assert values_after(Features(0.4, 0.5), won, won) == pytest.approx([0.48, 0.48, 0])
+    assert values_after(Features(0.4, 0.5), won, again) == pytest.approx([0.64, 0.2, 0])
+
+
+def test_stay_follows_the_share_of_the_last_chosen_rules():
+    learner, chose = Stay(Fixed(2), -0.6), (TWO_AGREE, 0, 0)
+    assert values_after(learner) == [0, 0, 1]
+    assert values_after(learner, chose) == pytest.approx([-0.3, -0.3, 1])
+    assert values_after(learner, chose, then=[1, 1, 0]) == pytest.approx([1, -0.6, 0])
+    assert values_after(learner, chose, (APART, 0, None)) == [0, 0, 1]
 
 
 def test_attention():
@@ -74,12 +99,14 @@ def test_impossible_feedback_leaves_a_valid_state(learner):
 
 
 def test_tabular_learns_each_octant_apart():
-    learning, answers = Learning(Tabular(0.5), 1, Setting()), np.zeros((4, 1), int)
+    learning, answers = start_learning(Tabular(0.5), 1, Setting(4)), np.zeros((4, 1), int)
     here, near, far = np.array([[[2.0, 1]], [[5, 1]], [[1, 2]]])
     learning.values(answers, here)
-    learning.update(np.array([1]), np.array([0.0]))
+    learning.choose(np.array([1]))
+    learning.update(np.array([0.0]))
     assert learning.values(answers, far)[:, 0].tolist() == [0.5] * 4
-    learning.update(np.array([1]), np.array([0.0]), labels=np.array([3]))
+    learning.choose(np.array([1]))
+    learning.update(np.array([0.0]), labels=np.array([3]))
     assert learning.values(answers, near)[:, 0].tolist() == [0.5, 0.25, 0.5, 0.5]
     assert learning.values(answers, far)[:, 0].tolist() == [0.25, 0.25, 0.25, 0.75]
 
@@ -111,7 +138,7 @@ def test_bayes_matches_a_sum_over_every_sequence_of_rules(schedule, noise, label
     prior = np.array([SWITCH_SET_PRIORS[schedule](s) / 3 ** len(s) for s in switch_sets])
     n = 8
     episodes, weights = task.sample(n, seed=1), np.tile(prior[:, None], n)
-    learning = Learning(Bayes(), n, Setting(task=task))
+    learning = start_learning(Bayes(), n, Setting.of(task))
     for t in range(T):
         answers = np.array([apply_rule(r, episodes.points[:, t]) for r in range(4)])
         given, targets = answers[paths[:, t]], episodes.targets[:, t]
@@ -119,7 +146,8 @@ def test_bayes_matches_a_sum_over_every_sequence_of_rules(schedule, noise, label
         np.testing.assert_allclose(learning.values(answers, None), expected, atol=1e-12)
         actions = rng.integers(4, size=n)
         rewards = (actions == targets) ^ (rng.random(n) < noise)
-        learning.update(actions, rewards, targets if labelled else None)
+        learning.choose(actions)
+        learning.update(rewards, targets if labelled else None)
         if labelled:
             weights *= given == targets
         else:
@@ -133,6 +161,8 @@ def test_bayes_matches_a_sum_over_every_sequence_of_rules(schedule, noise, label
         ("delta", {"alpha": [0.2, 0.9], "alpha_error": [0.5, 0.1], "decay": [0, 0.3]}),
         ("attention", {"eta_right": [0.2, 0.9], "eta_wrong": [0.5, 0.1], "focus": [1, 3]}),
         ("bayes", {"hazard": [0.01, 0.4], "noise": [0, 0.2]}),
+        ("rw", {"alpha": [0.2, 0.9], "alpha_error": [0.5, 0.1]}),
+        ("features", {"alpha": [0.2, 0.9], "decay": [0, 0.3]}),
         ("tabular", {"alpha": [0.2, 0.9]}),
     ],
 )
@@ -142,11 +172,12 @@ def test_array_parameters_equal_separate_runs(name, settings):
 
     def run(members):
         given = {key: np.array(values)[members] for key, values in settings.items()}
-        learning = Learning(replace(LEARNERS[name](), **given), len(members), Setting())
+        learning = start_learning(replace(LEARNERS[name](), **given), len(members), Setting(4))
         for t in range(40):
             seen = points[members, t]
             values = learning.values(np.array([apply_rule(r, seen) for r in range(4)]), seen)
-            learning.update(actions[members, t], rewards[members, t])
+            learning.choose(actions[members, t])
+            learning.update(rewards[members, t])
         return values
 
     np.testing.assert_allclose(run([0, 1]), np.hstack([run([0]), run([1])]))

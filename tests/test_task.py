@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from hiddenrule_env import Task, apply_rule
-from hiddenrule_env.rules import OCTANT_POINTS, octant
+from hiddenrule_env.task.points import OCTANT_POINTS, octant
 
 OCTANT_LABELS = ["3331", "3333", "1223", "1222", "0002", "0000", "2110", "2111"]
 
@@ -167,7 +167,7 @@ def test_settings_survive_json():
         ({"horizon": 2.5}, "2.5"),
         ({"feedback_noise": 1.1}, "1.1"),
         ({"rules": "other"}, "rotations"),
-        ({"rules": [abs]}, "four"),
+        ({"rules": [abs]}, "number of rules"),
         ({"schedule": "sometimes"}, "sometimes.*every:50"),
         ({"schedule": "hazard:2"}, "from 0 to 1"),
         ({"schedule": "hazard:often"}, "often"),

@@ -44,8 +44,9 @@ class Ceiling:
 
 def bounds_text(lower: float, upper: float) -> str:
     """Rounded outward, so that what is printed is still a bound."""
-    low, high = math.floor(lower * 1e5) / 1e5, math.ceil(upper * 1e5) / 1e5
-    return f"{low:.5f}" if low == high else f"{low:.5f} to {high:.5f}"
+    if lower == upper:
+        return f"{lower:.5f}"
+    return f"{math.floor(lower * 1e5) / 1e5:.5f} to {math.ceil(upper * 1e5) / 1e5:.5f}"
 
 
 def ceiling(task: Task = Task(), feedback: str = "reward") -> Ceiling:  # noqa: B008 (frozen)

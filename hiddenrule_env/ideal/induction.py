@@ -17,7 +17,7 @@ _ROUNDING = 1e-7
 WIDTH = 0.001 - 2 * _ROUNDING  # finer grids are tried until the bounds are this close
 _WARPS = (2.0, 2.8, 1.4, 1.0, 0.7)
 _COARSE_NODES, _MAX_NODES = 2_500, 100_000
-_WORK = 3.5e8  # for the fine grids on 200 trials, in entries of sparse matrices: about a second
+_WORK = 3.5e8  # for the fine grids on up to 400 trials, in entries of sparse matrices: about a second
 _SETTLED = 2e-5  # the accuracy that extrapolating a long stretch may cost
 
 
@@ -51,7 +51,7 @@ def stretches(chances: Array) -> list[Stretch]:
 
 def proven_bounds(game: Game, schedule: Sequence[Stretch]) -> tuple[float, float]:
     """Bounds on the best accuracy. `schedule` gives the chance of a switch after each trial."""
-    budget = _WORK * np.clip(_trials(schedule) / 200, 1, 8)
+    budget = _WORK * np.clip(_trials(schedule) / 400, 1, 8)
     # Where beliefs spend their time depends on the task, so coarse grids pick the warp.
     tried: list[Induction] = []
     for warp in _WARPS:
