@@ -97,6 +97,12 @@ class HiddenRuleEnv(Seeded, gym.Env[Array, Any]):
         self._started()
         return Trials.join([*self._earlier, hidden(self._block, np.s_[0, : self._row])]).widened()
 
+    def region(self) -> int:
+        """That of the current point, for `Regions`: a whole block's cost as little as one."""
+        if not self._regions:
+            self._regions = self.task.rule_set.region(self._block.points[0]).tolist()
+        return self._regions[self._row]
+
     def render(self) -> Any:
         self._started()
         if self.render_mode is None:
@@ -112,5 +118,6 @@ class HiddenRuleEnv(Seeded, gym.Env[Array, Any]):
         # Indexing bytes gives plain ints, several times faster than indexing an array.
         self._targets = block.targets.tobytes()
         self._earned = [each.tobytes() for each in block.earned(_EACH_ACTION)]
+        self._regions: list[int] = []
         self._row = 0
         self._stop = min(len(self._points), self.task.horizon - self._first_trial)

@@ -55,7 +55,7 @@ class HiddenRuleVectorEnv(Seeded, VectorEnv[Array, Array, Array]):
         self._shape = (self.num_envs,)
         self._unpaid: deque[tuple[Array, Array]] = deque()  # rewards and labels on their way
         self._answered: tuple[Trials, int, Array | None] | None = None  # block, row, idle lanes
-        # On rows below `_calm`, a step ends no episode and stays within the block.
+        # On rows below `_calm`, a step neither ends an episode nor begins one.
         self._row = self._calm = 0
 
     def reset(
@@ -81,31 +81,29 @@ class HiddenRuleVectorEnv(Seeded, VectorEnv[Array, Array, Array]):
         return self._block.points[:, self._row].copy(), {}
 
     def step(self, actions: Array) -> Step:
-        row, shape = self._row, self._shape
-        if row >= self._calm:
+        if self._row >= self._calm:
             return self._eventful_step(actions)
-        rewards = self._answer(actions)
-        self._row = row = row + 1
-        points = self._block.points[:, row].copy()
+        rewards, shape = self._answer(actions), self._shape
+        self._move_on()
+        points = self._block.points[:, self._row].copy()
         return points, rewards, np.zeros(shape, bool), np.zeros(shape, bool), {}
 
     def _eventful_step(self, actions: Array) -> Step:
-        """A step on which a block runs out, or an episode ends or begins."""
-        stream, horizon = self._started(), self._length
-        over = self._trials() == horizon
+        """A step on which an episode ends or begins."""
+        self._started()
+        over = self._trials() == self._length
         if self.autoreset_mode is AutoresetMode.DISABLED and over.any():
             raise ResetNeeded(
                 f"sub-env {over.argmax()} has ended: call reset(options={{'reset_mask': ...}})"
             )
         rewards = self._answer(actions, idle=over)
-        self._row += 1
-        if self._row == self._block.points.shape[1] and not over.all():
-            self._load(stream.next_block(), self._trials())
+        if not over.all():
+            self._move_on()
         if over.any():  # next-step mode: this step only resets them
             rewards[over] = 0
             self._restart(over)
 
-        truncated = self._trials() == horizon
+        truncated = self._trials() == self._length
         info: dict[str, Any] = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and truncated.any():
             final = np.full(self._shape, None)
@@ -153,13 +151,21 @@ class HiddenRuleVectorEnv(Seeded, VectorEnv[Array, Array, Array]):
             self._shown = actions.copy(), earned
         return earned.astype(np.float32)
 
+    def _move_on(self) -> None:
+        self._row += 1
+        if self._row == self._block.points.shape[1]:
+            self._calm -= self._row
+            self._block, self._first_trials = self._started().next_block(), self._trials()
+            self._row = 0
+
     def _trials(self) -> Array:
         """The trial that each sub-env is on."""
         return self._first_trials + self._row
 
     def _restart(self, mask: Array) -> None:
         if mask.all():
-            self._load(self._started().next_episode(), np.zeros(self._shape, np.int64))
+            self._block, self._row = self._started().next_episode(), 0
+            self._first_trials = np.zeros(self._shape, np.int32)
             self._shown = np.zeros(self._shape, int), np.zeros(self._shape)
             nothing = np.zeros(self._shape, bool), np.full(self._shape, -1, np.int8)
             self._unpaid = deque([nothing] * self.task.feedback_delay)
@@ -168,12 +174,4 @@ class HiddenRuleVectorEnv(Seeded, VectorEnv[Array, Array, Array]):
             self._first_trials[mask] = -self._row
             for earned, labels in self._unpaid:
                 earned[mask], labels[mask] = False, -1
-            self._look_ahead()
-
-    def _load(self, block: Trials, trials: Array) -> None:
-        self._block, self._first_trials, self._row = block, trials, 0
-        self._look_ahead()
-
-    def _look_ahead(self) -> None:
-        first_end = self._length - int(self._first_trials.max())
-        self._calm = min(self._block.points.shape[1], first_end) - 1
+        self._calm = self._length - int(self._first_trials.max()) - 1

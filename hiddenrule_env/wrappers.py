@@ -24,7 +24,7 @@ MAX_FEATURES = 10**9  # in the observations of a whole batch: 4 GB
 
 Reset = tuple[Array, dict[str, Any]]
 _OUTCOMES, _LABELS = ([row.tobytes() for row in codes] for codes in (OUTCOME_CODES, LABEL_CODES))
-_FLOAT32 = np.dtype(np.float32)
+_FLOAT32, _array = np.dtype(np.float32), np.ndarray
 
 
 def wrap(env: Any, encoder: Encoder) -> Any:
@@ -116,14 +116,22 @@ class Regions(_Wrapper):
         self._task = _attribute(env, "task")
         self.observation_space = space = _region_space(self._task, env.observation_space)
         self.one_hot_regions = space.shape[0]
+        self._is_on_the_env = env is env.unwrapped
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
         point, info = self.env.reset(seed=seed, options=options)
-        return one_hot_regions(self._task, point), info
+        return self._observe(point), info
 
     def step(self, action: Any) -> tuple[Array, Any, bool, bool, dict[str, Any]]:
         point, reward, terminated, truncated, info = self.env.step(action)
-        return one_hot_regions(self._task, point), reward, terminated, truncated, info
+        return self._observe(point), reward, terminated, truncated, info
+
+    def _observe(self, point: Array) -> Array:
+        if not self._is_on_the_env:
+            return one_hot_regions(self._task, point)
+        stimulus = np.zeros(self.one_hot_regions, _FLOAT32)
+        stimulus[self.env.region()] = 1  # type: ignore[attr-defined]
+        return stimulus
 
 
 class _Past:
@@ -206,41 +214,45 @@ class _History(_Wrapper):
     def __init__(self, env: Any, history: int = 1) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, history=history)
         super().__init__(env)
-        self._past = _Past(env, env.observation_space, self._part, history)
-        self.encoder, self.observation_space = self._past.encoder, self._past.space
-        self._core, self._size = env.unwrapped, self.encoder.stimulus_size
-        self._stimulus_bytes = _FLOAT32.itemsize * self._size
-        self._blank = bytes(_FLOAT32.itemsize * self.encoder.size - self._stimulus_bytes)
-        self._keeps_labels = self._part == "labels"
+        past = _Past(env, env.observation_space, self._part, history)
+        self.encoder, self.observation_space, self._join = past.encoder, past.space, past.join
+        self._core, self._keeps_labels = env.unwrapped, self._part == "labels"
+        self._size, size = past.space.shape[0], self.encoder.stimulus_size
+        self._blank = bytes(_FLOAT32.itemsize * (self.encoder.size - size))
+        self._first = slice(_FLOAT32.itemsize * size)
+        self._older = slice(len(self._blank) - len(self._blank) // history)
+        self._goes_last = self._keeps_labels or env.observation_space.shape == (size,)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
         inner, info = self.env.reset(seed=seed, options=options)
-        self._bytes, self._ended = self._blank, False
-        return self._observe(inner), info
+        self._stimulus = inner.astype(_FLOAT32).tobytes()[self._first]
+        self._past, self._ended = self._blank, False
+        return self._join(
+            inner, np.frombuffer(bytearray(self._stimulus + self._past), _FLOAT32)
+        ), info
 
     def step(self, action: Any) -> tuple[Array, Any, bool, bool, dict[str, Any]]:
         inner, reward, terminated, truncated, info = self.env.step(action)
         # From the env itself: a wrapper in between may have changed the action or the reward.
         action, rewarded, label = self._core.last_outcome
         if self._ended:  # a wrapper below has reset the env
-            self._bytes = self._blank
+            past = self._blank
+        elif self._keeps_labels:
+            past = _LABELS[label] + self._past[self._older]
         else:
-            if self._keeps_labels:
-                newest = _LABELS[label]
-            else:
-                newest = self._stimulus + _OUTCOMES[action if rewarded else action + ACTIONS]
-            self._bytes = newest + self._bytes[: -len(newest)]
-        self._ended = terminated or truncated
-        return self._observe(inner), reward, terminated, truncated, info
+            outcome = _OUTCOMES[action if rewarded else action + ACTIONS]
+            past = self._stimulus + outcome + self._past[self._older]
+        self._past, self._ended = past, terminated or truncated
 
-    def _observe(self, inner: Array) -> Array:
-        self._stimulus: bytes = inner.tobytes()
-        if len(self._stimulus) == self._stimulus_bytes and inner.dtype is _FLOAT32:
-            return np.frombuffer(bytearray(self._stimulus + self._bytes), _FLOAT32)
-        self._stimulus = inner[: self._size].astype(_FLOAT32).tobytes()
-        return self._past.join(
-            inner, np.frombuffer(bytearray(self._stimulus + self._bytes), _FLOAT32)
-        )
+        self._stimulus = seen = (
+            inner if inner.dtype is _FLOAT32 else inner.astype(_FLOAT32)
+        ).tobytes()
+        if self._goes_last:
+            whole = seen + past
+        else:
+            self._stimulus = seen[self._first]
+            whole = self._stimulus + past + seen[self._first.stop :]
+        return _array(self._size, _FLOAT32, bytearray(whole)), reward, terminated, truncated, info
 
 
 class Feedback(_History):

@@ -3,9 +3,12 @@ import numpy as np
 import pytest
 
 from hiddenrule_agents import Agent, Argmax, EpsilonGreedy, Softmax, make_agent
-from hiddenrule_agents.choice_rules import HEADS
+from hiddenrule_agents.choice_rules import HEADS, stepwise_parameters
 from hiddenrule_agents.learners import LEARNERS, Bayes, Delta
+from hiddenrule_agents.parameters import values_of, with_values, written
+from hiddenrule_agents.specs import Part, Spec
 from hiddenrule_env import Outcome, Task, apply_rule, evaluate
+from hiddenrule_env.evaluation import mean_interval
 
 
 class Spy:
@@ -134,6 +137,98 @@ def test_an_agent_in_a_gymnasium_loop():
     assert total / 1999 > 0.8
 
 
+def test_a_subclass_of_agent_plays_as_itself():
+    class Contrary(Agent):
+        def act(self, points):
+            return (super().act(points) + 1) % 4
+
+    task = Task(schedule="never", rules="rotations")
+    assert (
+        evaluate(Contrary(Bayes()), task, 50).accuracy
+        < 0.5
+        < evaluate(Agent(Bayes()), task, 50).accuracy
+    )
+
+
+def test_an_agent_trained_with_labels_needs_its_feedback_stated():
+    spy = Spy()
+    spy.trained_on = {"feedback": "label"}
+    with pytest.raises(ValueError, match="--feedback label"):
+        evaluate(spy, episodes=2)
+    evaluate(spy, Task(horizon=1), 2, feedback="reward")
+    assert spy.outcomes[0].labels is None
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, n: rng.binomial(1, 0.75, n).astype(float),
+        lambda rng, n: rng.binomial(1, 0.98, n).astype(float),
+        lambda rng, n: rng.choice([0.25, 0.5, 0.5, 1], n) + 0.0,
+        lambda rng, n: 1 - rng.poisson(4, n) / 200,
+        lambda rng, n: 1 - rng.poisson(0.6, n) / 200,
+        lambda rng, n: rng.beta(3, 0.2, n),
+    ],
+)
+@pytest.mark.parametrize("n", [2, 3, 5, 12, 30, 150])
+def test_intervals_cover_the_mean_even_of_a_few_skewed_draws(draw, n):
+    rng = np.random.default_rng(0)
+    mean = draw(rng, 10**6).mean()
+    low, high = np.transpose([mean_interval(draw(rng, n)) for _ in range(800)])
+    assert ((low <= mean) & (mean <= high)).mean() >= 0.93
+
+
+def test_a_chain_of_heads_is_softmax_with_lapses():
+    head = make_agent("delta+softmax:tau=1+epsilon:eps=0.2").head
+    assert head.probabilities([0.3, 0.7]) == pytest.approx(
+        [0.8 * 0.4013123 + 0.1, 0.8 * 0.5986877 + 0.1]
+    )
+    with pytest.raises(ValueError, match="same name"):
+        make_agent("delta+epsilon_greedy+epsilon")
+
+
+def test_parameters_are_seen_through_stay_and_chains():
+    agent = make_agent("delta:alpha=0.6,stay=0.2+softmax+epsilon:eps=0.1")
+    assert written(agent.learner) == {"alpha": 0.6, "stay": 0.2}  # 0.6 is the default too
+    assert written(agent.head) == {"eps": 0.1}
+    assert values_of(with_values(agent.head, {"tau": 3, "other": 1})) == {"tau": 3, "eps": 0.1}
+    assert stepwise_parameters(agent.learner, agent.head) == set()
+    greedy = make_agent("wsls+softmax+epsilon_greedy").head
+    assert stepwise_parameters(Delta(), greedy) == {"alpha", "alpha_error", "decay", "tau"}
+
+
+@pytest.mark.parametrize(
+    ("text", "learner", "heads"),
+    [
+        ("m:C:path=My Models/a.pt+luce", ("m:C", "imported", {"path": "My Models/a.pt"}), 1),
+        ("m:C:path=C++/a.pt", ("m:C", "imported", {"path": "C++/a.pt"}), 0),
+        (r"C:\runs\a+b+softmax+epsilon", (r"C:\runs\a+b", "folder", {}), 2),
+        ("runs/a:memory=m:C+softmax:tau=1e+3", ("runs/a", "folder", {"memory": "m:C"}), 1),
+        (
+            r"sb3:C:\a+b.zip:deterministic=false",
+            (r"C:\a+b.zip", "sb3", {"deterministic": False}),
+            0,
+        ),
+        ("train:dqn:steps=50_000+softmax", ("dqn", "train", {"steps": 50_000}), 1),
+        (
+            "RW: alpha = 0.1..0.9, stay=free",
+            ("rw", "built-in", {"alpha": (0.1, 0.9), "stay": "free"}),
+            0,
+        ),
+    ],
+)
+def test_a_spec_is_parsed_into_a_value(text, learner, heads):
+    spec = Spec.parse(text)
+    assert (spec.learner, len(spec.heads)) == (Part(*learner), heads)
+    assert Spec.parse(str(Spec(spec.learner, spec.heads))) == spec
+
+
+def test_a_setting_is_changed_in_the_part_that_has_it():
+    spec = Spec.parse("delta:decay=0.1+softmax").with_setting("tau", 2).with_setting("stay", 1)
+    assert str(spec) == "delta:decay=0.1,stay=1+softmax:tau=2"
+    assert not spec.accepts("eps")
+
+
 def test_specs():
     agent = make_agent("delta:alpha=0.3,decay=1e-2+softmax:tau=1e+1")
     assert (agent.learner, agent.head) == (Delta(0.3, decay=0.01), Softmax(10))
@@ -155,6 +250,8 @@ def test_specs():
         ("delta:alpha=fast", "fast"),
         ("delta:beta=1", "beta.*alpha"),
         ("delta:alpha=0.1,alpha=0.2", "once"),
+        ("delta:alpha=0.1..0.5", "only a fit"),
+        ("bayes:window=-1", "window"),
         ("fixed:rule=1.5", "whole number"),
         ("no_such_module:Policy", "no_such_module"),
         ("math:pi", "class"),

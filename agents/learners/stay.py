@@ -51,4 +51,4 @@ class _Staying:
     def choose(self, actions: Array, missed: Array | None = None) -> None:
         self._inner.choose(actions, missed)
         chosen = self._trial.answers == actions.astype(self._trial.answers.dtype)
-        self._chosen.put(self._trial, chosen if missed is None else chosen & ~missed)
+        self._chosen.put(chosen if missed is None else chosen & ~missed, 0)

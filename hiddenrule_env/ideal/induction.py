@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +15,11 @@ from .simplex import SimplexGrid
 
 _ROUNDING = 1e-7
 WIDTH = 0.001 - 2 * _ROUNDING  # finer grids are tried until the bounds are this close
-_WARPS = (2.0, 2.8, 1.4, 1.0, 0.7)
+_WARPS = (2.0, 1.4, 1.0, 0.7), (2.0, 2.8)  # two ways to go from the usual one
 _COARSE_NODES, _MAX_NODES = 2_500, 100_000
-_WORK = 3.5e8  # for the fine grids on up to 400 trials, in entries of sparse matrices: about a second
+_WORK = (
+    3.5e8  # for the fine grids on up to 400 trials, in entries of sparse matrices: about a second
+)
 _SETTLED = 2e-5  # the accuracy that extrapolating a long stretch may cost
 
 
@@ -53,15 +55,15 @@ def proven_bounds(game: Game, schedule: Sequence[Stretch]) -> tuple[float, float
     """Bounds on the best accuracy. `schedule` gives the chance of a switch after each trial."""
     budget = _WORK * np.clip(_trials(schedule) / 400, 1, 8)
     # Where beliefs spend their time depends on the task, so coarse grids pick the warp.
-    tried: list[Induction] = []
-    for warp in _WARPS:
-        tried.append(Induction(game, schedule, _COARSE_NODES, warp, budget / 8))
-        if tried[-1].width <= WIDTH or sum(grid.work for grid in tried) > budget:
-            break
-    best = min(tried, key=lambda grid: grid.width)
+    best = Induction(game, schedule, _COARSE_NODES, _WARPS[0][0], budget / 8)
+    tried = [best]
+    for before, warp in (pair for way in _WARPS for pair in pairwise(way)):
+        if best.warp == before and best.width > WIDTH:
+            tried.append(Induction(game, schedule, _COARSE_NODES, warp, budget / 8))
+            best = min(tried, key=lambda grid: grid.width)
     while best.width > WIDTH:
         # The width falls, and the work rises, in proportion to the nodes.
-        growth = min(1.4 * best.width / WIDTH, budget / best.work, _MAX_NODES / best.nodes)
+        growth = min(1.3 * best.width / WIDTH, budget / best.work, _MAX_NODES / best.nodes)
         if growth < 1.2:
             break
         best = Induction(game, schedule, round(best.nodes * growth), best.warp, 1.5 * budget)

@@ -98,7 +98,7 @@ class Learning:
     def _recall(self, trial: Trial) -> Array:
         """The state for this trial, after all the feedback that has arrived."""
         if self._due:
-            self._states.put(*self._due)
+            self._states.put(self._due[1], self._due[0].index)
         since: int | Array
         if self.setting.delay:
             state, since = self._states.get(trial)

@@ -21,7 +21,7 @@ class OneRule:
         self._law = law
         # Sums of jumps may wrap round where the number of rules divides 256.
         self._dtype = np.uint32 if 256 % law.rules else np.uint8
-        self.state = np.zeros((lanes, 2), np.int64)  # the rule, and the schedule's counter
+        self.state = np.zeros((2, lanes), np.int32).T  # the rule, and the schedule's counter
         self.state[:, 0] = rng.integers(law.rules, size=lanes, dtype=self._dtype)
 
     def draw(self, trials: Array, uniform: Array, contexts: Array | None) -> tuple[Array, Array]:
@@ -30,14 +30,16 @@ class OneRule:
         if law.counts is None:
             chance = law.probability(trials, 0)
         else:
-            chance, counter[:] = self._follow_counter(trials, counter, uniform)
+            chance, counter[:] = self._follow_counter(trials, counter.astype(np.int64), uniform)
         switches = uniform < _below(chance)
         rules = _jumps(switches, uniform, chance, law.rules, self._dtype)
         rules[0] += rule.astype(self._dtype)
         # A running sum by doubling: `cumsum` is slow down the columns, and so is `%`.
         for power in range((len(rules) - 1).bit_length()):
             rules[2**power :] += rules[: -(2**power)]
-        if law.rules < 256 or self._dtype is np.uint32:
+        if self._dtype is np.uint8:
+            rules &= law.rules - 1
+        else:
             rules -= rules // law.rules * law.rules
         rule[:] = rules[-1]
         return rules, switches
@@ -83,7 +85,7 @@ class RulePerContext:
             now, mark, last = times[visits], uniform.ravel()[visits], state.take(slots[visits])
             chance = law.change_probability(last >> bits, now)
             changed = mark < _below(chance)
-            rule = (last + _jumps(changed, mark, chance, law.rules, np.int32)) & (law.rules - 1)
+            rule = (last + _jumps(changed, mark, chance, law.rules, np.uint8)) & (law.rules - 1)
             state[slots[visits]] = (now << bits) | rule
             rules.ravel()[visits], switches.ravel()[visits] = rule, changed & (last >= 0)
         return rules, switches
@@ -102,11 +104,15 @@ def _rounds(slots: Array, lanes: int) -> Iterable[Array | slice]:
 
 def _jumps(switches: Array, uniform: Array, chance: Array, rules: int, dtype: type) -> Array:
     """How far the rule's index moves: 0, or at a switch any of 1 ... rules - 1."""
-    jumps: Array = np.zeros(switches.shape, dtype)
-    at = np.flatnonzero(switches)
     # Given a switch, `uniform` is uniform below the bound, so its share of that picks the jump.
-    bound = chance.take(at // (switches.size // chance.size)) * 2**31
-    jumps.put(at, rules - np.ceil((uniform.take(at) + 1.0) / bound * (rules - 1)))
+    jumps: Array = switches.astype(dtype)
+    if rules <= 4:  # a few comparisons are faster than finding the switches
+        for part in range(1, rules - 1):
+            jumps += (uniform < _below(chance * (part / (rules - 1)))).view(np.uint8)
+    else:
+        at = np.flatnonzero(switches)
+        bound = chance.take(at // (switches.size // chance.size)) * 2**31
+        jumps.put(at, rules - np.ceil((uniform.take(at) + 1.0) / bound * (rules - 1)))
     return jumps
 
 

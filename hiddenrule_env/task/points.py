@@ -24,9 +24,9 @@ def draw_points(m: float, s: float, shape: tuple[int, ...], rng: np.random.Gener
     centres |= np.float32(m).view(np.int32)
     # ...and the rest is a uniform number in [-1, 1] that is never 0.
     words |= 1
-    radius, angle = uniform = words.astype(np.float32)
-    uniform *= 2.0**-31
-    angle *= math.pi
+    radius, angle = words.astype(np.float32)
+    radius *= 2.0**-31
+    angle *= 2.0**-31 * math.pi
     np.log(np.abs(radius, out=radius), out=radius)
     radius *= -2
     np.sqrt(radius, out=radius)

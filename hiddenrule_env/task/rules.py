@@ -182,7 +182,8 @@ def answer_of(answers: Array, rules: Array) -> Array:
     if len(answers) > 8:
         return np.take_along_axis(answers, rules[None], 0)[0]
     # A few masks are several times faster than an indexed look-up.
-    return np.asarray(sum(answer * (rules == rule) for rule, answer in enumerate(answers)))
+    in_force = np.equal.outer(np.arange(len(answers), dtype=np.uint8), rules).view(np.uint8)
+    return (answers * in_force).sum(0, answers.dtype)
 
 
 def behaviours(answers: Array) -> Array:

@@ -61,16 +61,17 @@ class Sampler:
 
         drawn = draw_points(task.m, task.s, shape, self._rng)
         contexts = task.rule_set.context(drawn)
-        uniform = random_words(shape, self._rng) >> 1
+        uniform = random_words(shape, self._rng)
+        uniform >>= 1
         rules, switches = self._hidden.draw(trials, uniform, contexts)  # type: ignore[arg-type]
-        points = np.empty((*shape, 2), np.float32)
-        points[..., 0], points[..., 1] = drawn[..., 0], drawn[..., 1]
+        pairs = drawn[..., :1].astype(np.complex64)  # the fastest way to set x2 beside x1
+        pairs.imag = drawn[..., 1:]
         if self._noise_rng is None:
             flips = np.zeros(shape, bool)
         else:
             flips = self._noise_rng.random(shape) < task.feedback_noise
         return Trials(
-            points=points.swapaxes(0, 1),
+            points=pairs.view(np.float32).swapaxes(0, 1),
             contexts=None if contexts is None else contexts.T,
             rules=rules.T,
             targets=task.rule_set.targets(drawn, rules).T,

@@ -188,8 +188,8 @@ class SwitchLaw:
         """The chance of a switch on `trial`; 0 on trial 0 and past the episode's end."""
         trial, counter = np.asarray(trial), np.asarray(counter)
         possible = (trial > 0) & (trial < self.horizon)
-        if not possible.any():
-            return np.zeros(trial.shape)
+        if self.hazard is not None or not possible.any():
+            return possible * (self.hazard or 0.0)
         # A schedule is only asked about trials and ages that it may meet.
         trial = np.where(possible, trial, 1)
         counter = np.maximum(counter, 1) if self.counts == "age" else counter
@@ -224,9 +224,9 @@ class SwitchLaw:
     @cached_property
     def _log_persistence(self) -> Array:
         """Entry t + 1 sums the logarithms up to trial t. A negative factor makes one complex."""
-        kept = persistence(self.probability(np.arange(self.horizon), 0), self.rules) + 0j
+        kept = persistence(self.probability(np.arange(self.horizon), 0), self.rules)
         kept[0] = 0  # the first rule is drawn afresh
-        return np.cumsum(np.log(np.append(1, np.where(kept == 0, 1e-18, kept))))
+        return np.cumsum(np.emath.log(np.append(1, np.where(kept == 0, 1e-18, kept))))
 
     def try_out(self) -> None:
         """Ask a user's schedule about a few trials and counters at once."""

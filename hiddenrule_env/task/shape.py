@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike
 from ..checks import Array
 
 ACTIONS = 4
-_HIGH_BITS = np.array(2, np.uint8)
 
 
 def categories(name: str, values: object, shape: tuple[int, ...]) -> Array:
@@ -19,7 +18,7 @@ def categories(name: str, values: object, shape: tuple[int, ...]) -> Array:
         raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
     if array.dtype.kind not in "iu":
         raise TypeError(f"{name} must be integers from 0 to 3, not {array.dtype}: {array.flat[:4]}")
-    if np.count_nonzero(array >> _HIGH_BITS):  # one pass finds both < 0 and > 3
+    if np.bitwise_or.reduce(array, None) >> 2:  # one pass finds both < 0 and > 3
         raise ValueError(f"{name} must be 0, 1, 2 or 3, not {array[array >> 2 != 0][0]}")
     return array
 

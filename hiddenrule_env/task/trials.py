@@ -35,7 +35,7 @@ class Trials:
 
     def earned(self, actions: Array, at: Any = ...) -> Array:
         """Whether these actions earn a reward on the trials `at`."""
-        return (actions == self.targets[at]) ^ self.flips[at]
+        return (actions.astype(np.uint8, copy=False) == self.targets[at]) ^ self.flips[at]
 
     def arrays(self) -> dict[str, Array]:
         """Those that are there, by name."""
