@@ -140,6 +140,15 @@ class Chain(ChoiceRule):
     def _probabilities(self, values: Array) -> Array:
         return _checked(self.second, _checked(self.first, values))
 
+    def log_probabilities(self, values: ArrayLike) -> Array:
+        """A row for which a user's head gives no numbers, as a search may provoke, is NaN."""
+        first = np.asarray(self.first.probabilities(values), float)
+        if np.isfinite(first.sum()):
+            return log_probabilities(self.second, first)
+        broken = ~np.isfinite(first).all(-1, keepdims=True)
+        logs = log_probabilities(self.second, np.where(broken, 1 / first.shape[-1], first))
+        return np.where(broken, np.nan, logs)
+
 
 HEADS: dict[str, type[ChoiceRule]] = {
     "softmax": Softmax,

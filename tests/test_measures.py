@@ -37,10 +37,11 @@ def summary(*sequences, **keywords):
 
 def test_switch_curve_follows_only_switches_that_change_behaviour():
     # Blocks open at 2 and 6. Rules 1 and 2 behave alike, and the first block follows no switch.
+    # The change from 1 to 2 starts no curve, but ends one.
     found = measure(log("00112233", "11122033"))
-    assert found.switch_curve[:4].tolist() == [0.5, 1, 1, 0]
-    assert found.switch_curve_n[:5].tolist() == [2, 2, 1, 1, 0]
-    assert np.isnan(found.switch_curve[4:]).all()
+    assert found.switch_curve[:2].tolist() == [0.5, 1]
+    assert found.switch_curve_n[:5].tolist() == [2, 2, 0, 0, 0]
+    assert np.isnan(found.switch_curve[2:]).all()
 
 
 def test_perseverative_errors():
@@ -183,7 +184,7 @@ def test_command(tmp_path):
     pd.concat(people).to_csv(path := tmp_path / "log.csv", index=False)
     first, second = hiddenrule("measures", path, "--json").rows
     assert (first["subject"], first["accuracy"], first["accuracy_n"]) == ("007", 6 / 8, 8)
-    assert first["switch_curve"][:5] == [0.5, 1, 1, 0, None]
+    assert first["switch_curve"][:3] == [0.5, 1, None]
     assert (second["accuracy"], second["trials_to_criterion"]) == (2 / 3, None)
     assert [row["accuracy"] for row in hiddenrule("measures", path, "--pooled", "--json").rows] == [
         8 / 11
