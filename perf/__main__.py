@@ -2,9 +2,13 @@
 
 from itertools import chain
 
-from . import benchmark, ceilings, envs, fitting, scaling, vec_env
+from . import benchmark, ceilings, choice_tables, envs, fitting, scaling, vec_env
 from .timing import show
 
-show(chain.from_iterable(part.rows() for part in (envs, vec_env, benchmark, ceilings, fitting)))
+show(
+    chain.from_iterable(
+        part.rows() for part in (envs, vec_env, benchmark, ceilings, choice_tables, fitting)
+    )
+)
 print()
 show(scaling.rows())

@@ -1,7 +1,8 @@
 """From a formula and a table to values and choices."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,17 @@ import pandas as pd
 
 from hiddenrule_env.checks import Array, whole_number
 
-from ...tables import Recoding, Source, as_table, code_of, numbers, refuse_rows, select
+from ...choice_rules import RowError
+from ...tables import (
+    MissingColumn,
+    Source,
+    code_of,
+    identities,
+    load,
+    numbers,
+    refuse_rows,
+    row_name,
+)
 
 _NAME = r"\s*(?:`[^`]+`\s*|[^`~|\s][^`~|]*)"
 _FORMULA = re.compile(rf"{_NAME}~{_NAME}(?:\|{_NAME})*")
@@ -59,37 +70,22 @@ class Choices:
     rows: pd.Index  # each row's label
     values: Array  # (rows, options)
     chosen: Array  # (rows, options): each option's share of the choices; NaN if missed
-    discounted: Array  # (rows,), bool
-    coding: str  # how the response was read
+    scored: Array  # (rows,), bool: neither missed nor discounted
     columns: Mapping[str, str]  # the user's name for each of the formula's that differs
-    empty_rows: int = 0
+    notes: list[str]  # how the response was read, and then what was left out
     by: str | None = None
     groups: Mapping[str, Array] = field(default_factory=dict)  # the rows of each value of `by`
 
     @property
-    def scored(self) -> Array:
-        return ~(np.isnan(self.chosen[:, 0]) | self.discounted)
-
-    @property
     def scored_arrays(self) -> tuple[Array, Array]:
         """The values and choices of the scored rows, with the options apart in memory."""
-        scored = self.scored
-        if scored.all():
+        if self.scored.all():
             return self.values, self.chosen
-        return self.values.T.compress(scored, 1).T, self.chosen.T.compress(scored, 1).T
-
-    @property
-    def notes(self) -> list[str]:
-        counts = {
-            "empty rows left out": self.empty_rows,
-            f"rows left out for a blank {self.formula.response}": np.isnan(self.chosen[:, 0]).sum(),
-            "rows discounted": self.discounted.sum(),
-        }
-        return [self.coding, *(f"{what}: {count:,}" for what, count in counts.items() if count)]
+        return self.values.T.compress(self.scored, 1).T, self.chosen.T.compress(self.scored, 1).T
 
     def take(self, rows: Array) -> "Choices":
-        parts = (self.rows[rows], self.values[rows], self.chosen[rows], self.discounted[rows])
-        return Choices(self.formula, *parts, self.coding, self.columns)
+        parts = (self.rows[rows], self.values[rows], self.chosen[rows], self.scored[rows])
+        return Choices(self.formula, *parts, self.columns, self.notes[:1])
 
 
 def read_choices(
@@ -98,56 +94,56 @@ def read_choices(
     discount: int = 0,
     by: str | None = None,
     *,
-    columns: Mapping[str, str] | None = None,
-    recode: Recoding | None = None,
-    sheet: str | None = None,
     count_from: int | None = None,
+    **reading: Any,
 ) -> Choices:
     """The choices that a formula picks from a table, in groups if `by` names a column.
 
     Args:
         discount: how many first rows of each person, by `subject` or else `by`, not to score.
-        columns: your name for each of the formula's, or for `subject`, that differs.
-        recode: values to replace: `{"choice": {-1: None}}`.
-        sheet: which sheet of a workbook.
         count_from: 0 or 1: the position of the first option, where the response leaves it open.
+        reading: the keywords of `tables.load`, such as `columns`, `recode`, `sheet` and `where`.
     """
-    parsed, columns = Formula.parse(formula), dict(columns or {})
-    discount, person = whole_number("discount", discount, 0), by or "subject"
+    parsed, columns = Formula.parse(formula), dict(reading.get("columns") or {})
+    discount = whole_number("discount", discount, 0)
     count_from = None if count_from is None else whole_number("count_from", count_from, 0, 1)
-    required = [parsed.response, *parsed.options, *filter(None, [by])]
-    expected = [columns.get(name, name) for name in required]
-    frame = as_table(data, expected, [columns.get(n, n) for n in (person, "subject")], sheet)
+    ids = [by or "subject", "subject"]
     optional = ["subject"] if discount or "subject" in columns else []
-    known = set(map(code_of, (*frame.columns, *columns)))
-    if any("+" in name and code_of(name) not in known for name in parsed.options):
-        raise ValueError(f"in {formula!r}, separate the options with |, not +")
-    table = select(frame, required, optional, columns, recode)
+    is_in_files = by and not (by == "subject" and reading.get("one_per_file"))
+    required = [parsed.response, *parsed.options, *(ids[:1] if is_in_files else [])]
+    try:
+        table = load(data, required, optional, ids=ids, **reading)
+    except MissingColumn as error:
+        if "+" in error.name and error.name in parsed.options:
+            raise ValueError(f"in {formula!r}, separate the options with |, not +") from None
+        raise
 
     chosen, coding = _response(table[parsed.response], parsed.labels, count_from)
-    owners = table.get("subject", table.get(person))  # groups may be conditions, not people
-    if discount and owners is not None:
-        discounted = _grouped(owners).cumcount().to_numpy() < discount
-    else:
-        discounted = np.arange(len(frame)) < discount
-        coding += "; with no subject column, all rows are one person's" if discount else ""
-    return Choices(
-        parsed,
-        frame.index,
-        parsed.values(table, needed=~(np.isnan(chosen[:, 0]) | discounted)),
-        chosen,
-        discounted,
-        coding,
-        columns,
-        frame.attrs.get("empty_rows", 0),
-        by,
-        {str(name): rows for name, rows in _grouped(table[by]).indices.items()} if by else {},
-    )
+    missed, discounted = np.isnan(chosen[:, 0]), np.arange(len(chosen)) < discount
+    people = table.get("subject", table.get(ids[0]))  # groups may be conditions, not people
+    if discount and people is not None:
+        discounted = people.groupby(identities(people)[0]).cumcount().to_numpy() < discount
+    elif discount:
+        coding += "; with no subject column, all rows are one person's"
+    counts = {f"rows left out for a blank {parsed.response}": missed, "rows discounted": discounted}
+    notes = [f"{what}: {rows.sum():,}" for what, rows in counts.items() if rows.any()]
+    groups = {}
+    if by:
+        codes, names = identities(table[by])
+        groups = {names[code]: rows for code, rows in table[by].groupby(codes).indices.items()}
+    scored = ~(missed | discounted)
+    arrays = table.index, parsed.values(table, needed=scored), chosen, scored
+    return Choices(parsed, *arrays, columns, [coding, *table.notes, *notes], by, groups)
 
 
-def _grouped(column: pd.Series) -> Any:
-    refuse_rows(column, column.isna().to_numpy(), "filled in")
-    return column.groupby(column.to_numpy(), sort=False)
+@contextmanager
+def naming_rows(rows: pd.Index, used: Array) -> Iterator[None]:
+    """A head names a row that it refuses by its place among those `used`; this gives its label."""
+    try:
+        yield
+    except RowError as error:
+        name = row_name(rows[used], error.row[0])
+        raise ValueError(f"{error.reason}, but {name} is {error.values}") from None
 
 
 def _response(

@@ -1,4 +1,4 @@
-"""Exact maximum likelihood for the built-in rules. Each is concave, so there is just one peak.
+"""Exact maximum likelihood for the built-in heads. Each is concave, so there is just one peak.
 
 `values` and `chosen` are (rows, options); `chosen` holds each option's share of a row's choices.
 """
@@ -9,66 +9,80 @@ import numpy as np
 
 from hiddenrule_env.checks import Array
 
-from ...choice_rules import Softmax, ties_for_best
-from ..optimize.axes import NEAR_ZERO, Axis
-from ..results import Estimate, Status
-from .measures import in_parts
+from ...choice_rules import ties_for_best
+from ..optimize import NEAR_ZERO, Axis, Estimate, Status
+from ..uncertainty import Z
+from .objectives import batches
+
+# Past this ratio of error to estimate the likelihood is skewed, and the error from its curvature
+# covers too little. The error then follows the longer, upper side of the interval.
+MAX_RELATIVE_ERROR = 0.14
 
 
 def best_tau(axis: Axis, values: Array, chosen: Array) -> Estimate:
     """The log-likelihood is concave in beta = 1 / tau."""
-    parts = [_half_gaps(values[rows]) for rows in in_parts(values)]
+    parts, observed = zip(*(_gaps(values[r], chosen[r]) for r in batches(values)), strict=True)
     widest = -min(float(gaps.min()) for gaps in parts)
     if widest == 0:
         return Estimate(axis, axis.start, status=Status.FLAT)
-    observed = []  # in each part, the sum of the chosen options' gaps
-    for rows, gaps in zip(in_parts(values), parts, strict=True):
+    for gaps in parts:
         gaps /= widest
-        observed.append(float(np.einsum("ij,ij", chosen[rows], gaps)))
     if not any(observed):  # every choice was a best option
         narrowest = -max(float(gaps.max(where=gaps < 0, initial=-1)) for gaps in parts) * widest
         greedy = min(NEAR_ZERO, narrowest / 25, axis.high)  # exp(-50) is lost in rounding
         return Estimate(axis, axis.low or greedy, status=Status.LOW)
 
     # A long table starts from the answer for some of its parts, which saves most passes over all.
-    guess = _best_beta(parts[::8], sum(observed[::8]), 0.0)[0] if len(parts) >= 8 else 0.0
-    beta, bend = _best_beta(parts, sum(observed), guess)
+    sums = [mean / widest * gaps.shape[1] for mean, gaps in zip(observed, parts, strict=True)]
+    guess = _best_beta(parts[::8], sum(sums[::8]), 0.0)[0] if len(parts) >= 8 else 0.0
+    beta, information = _best_beta(parts, sum(sums), guess)
     if beta == 0:
         return Estimate(axis, axis.high, status=Status.HIGH)
-    tau = widest / beta * 2
-    return _within_bounds(axis, tau, tau / beta / math.sqrt(bend))
+    tau, error = widest / beta * 2, 1 / beta / math.sqrt(information)
+    if error > MAX_RELATIVE_ERROR:  # up to the tau of the lowest beta in beta's own interval
+        error = error / (1 - Z * error) if Z * error < 1 else math.inf
+    return _within_bounds(axis, tau, tau * error)
 
 
-def _half_gaps(values: Array) -> Array:
-    """Half of how far each value lies below its row's best: a half cannot overflow."""
+def _gaps(values: Array, chosen: Array) -> tuple[Array, float]:
+    """How far each option but the best lies below it, (options - 1, rows); and the chosen's mean.
+
+    The best option's weight is always 1, and leaving it out saves an `exp`. The gaps are halved,
+    so that they cannot overflow.
+    """
     gaps = np.multiply(values, 0.5, dtype=float)
     gaps -= gaps.max(1, keepdims=True)
     gaps *= ~ties_for_best(values)
-    return gaps
+    observed = float(np.einsum("ij,ij", chosen, gaps / len(gaps)))
+    best, *others = gaps.T
+    for option, other in enumerate(others):
+        others[option], best = np.minimum(best, other), np.maximum(best, other)
+    return np.array(others), observed
 
 
-def _best_beta(parts: list[Array], observed: float, beta: float) -> tuple[float, float]:
+def _best_beta(parts: tuple[Array, ...], observed: float, beta: float) -> tuple[float, float]:
     """The peak and its curvature, by Newton's method, kept within what is known to bracket it.
 
     It gives 0 where there is no peak above 0.
     """
-    at_chance = sum(float(gaps.sum()) / gaps.shape[1] for gaps in parts)
+    at_chance = sum(float(gaps.sum()) / (len(gaps) + 1) for gaps in parts)
     if observed == 0 or observed <= at_chance * (1 - 1e-13):
         return 0.0, math.nan
     below, above = 0.0, math.inf
     while True:
-        head, slope, bend = Softmax(1 / beta if beta else math.inf), observed, 1e-300
+        gradient, information = observed, 1e-300
         for gaps in parts:
-            weighted = head.probabilities(gaps) * gaps
-            mean = weighted.sum(1)
-            slope -= float(mean.sum())
-            bend += float(np.einsum("ij,ij", weighted, gaps) - np.einsum("i,i", mean, mean))
-        step = slope / bend
+            weights = np.exp(beta * gaps)
+            weighted = weights / (1 + weights.sum(0)) * gaps
+            mean = weighted.sum(0)
+            gradient -= float(mean.sum())
+            information += float(np.einsum("ij,ij", weighted, gaps) - np.einsum("i,i", mean, mean))
+        step = gradient / information
         if abs(step) <= 1e-6 * beta:  # so this last step leaves an error near 1e-12
-            return beta + step, bend
-        below, above = (beta, above) if slope > 0 else (below, beta)
+            return beta + step, information
+        below, above = (beta, above) if gradient > 0 else (below, beta)
         if above - below <= 1e-12 * beta:
-            return beta, bend
+            return beta, information
         beta = beta + step if below < beta + step < above else (below + above) / 2
 
 
@@ -82,18 +96,19 @@ def best_eps(axis: Axis, without_lapses: Array, chosen: Array) -> Estimate:
     if np.abs(pull).max() < 1e-13:
         return Estimate(axis, axis.start, status=Status.FLAT)
 
-    def slope(eps: float) -> float:
+    def gradient(eps: float) -> float:
         return float((weight * pull / (base + eps * pull)).sum())
 
     least, rounding = 1e-100, 1e-13 * len(weight)
-    if slope(1.0) >= -rounding:
+    if gradient(1.0) >= -rounding:
         return _within_bounds(axis, 1.0, math.nan)
-    if slope(least) <= rounding:
+    if gradient(least) <= rounding:
         return _within_bounds(axis, 0.0, math.nan)
-    eps = brentq(slope, least, 1.0, xtol=1e-14, maxiter=500)
-    return _within_bounds(
-        axis, eps, float((weight * (pull / (base + eps * pull)) ** 2).sum()) ** -0.5
-    )
+    eps = brentq(gradient, least, 1.0, xtol=1e-14, maxiter=500)
+    error = float((weight * (eps * pull / (base + eps * pull)) ** 2).sum()) ** -0.5
+    if MAX_RELATIVE_ERROR < error < 1:  # up to the end of the interval of log(eps), as for a count
+        error = math.expm1(Z * error) / Z
+    return _within_bounds(axis, eps, eps * error)
 
 
 def _within_bounds(axis: Axis, value: float, se: float) -> Estimate:
@@ -101,4 +116,8 @@ def _within_bounds(axis: Axis, value: float, se: float) -> Estimate:
         return Estimate(axis, axis.low, status=Status.LOW)
     if value >= axis.high:
         return Estimate(axis, axis.high, status=Status.HIGH)
-    return Estimate(axis, value, se)
+    return (
+        Estimate(axis, value, status=Status.ON_A_RIDGE)
+        if se == math.inf
+        else Estimate(axis, value, se)
+    )

@@ -1,4 +1,4 @@
-"""A choice rule that has been fitted to a table."""
+"""A head that has been fitted to a table."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,18 +11,18 @@ import pandas as pd
 from hiddenrule_env.checks import Array, whole_number
 from hiddenrule_env.seeds import Purpose, generator
 
-from ...choice_rules import Head, RowError, draw
-from ...tables import Source, as_table, select
-from ..optimize.axes import Axis
+from ...choice_rules import Head, draw
+from ...tables import Source, load
+from ..optimize import Axis
 from ..results import Fit, Total, anova
-from . import measures
-from .choices import Choices
+from . import objectives
+from .choices import Choices, naming_rows
 
-MOST_SIMULATED = 10**8
+MAX_SIMULATED = 10**8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RuleModel(Fit):
+class TableFit(Fit):
     """Measures cover the scored rows: not the discounted ones, nor those with a blank response."""
 
     head: Head  # at the estimates
@@ -46,7 +46,7 @@ class RuleModel(Fit):
         """
         probabilities = self._probabilities(newdata)
         rows, options = probabilities.shape
-        count = 1 if nsim is None else whole_number("nsim", nsim, 1, MOST_SIMULATED // rows)
+        count = 1 if nsim is None else whole_number("nsim", nsim, 1, MAX_SIMULATED // rows)
         repeated = np.broadcast_to(probabilities[:, None], (rows, count, options))
         drawn = draw(repeated, generator(seed, Purpose.FITTING))
         responses = 1 - drawn if options == 2 else drawn + 1
@@ -68,7 +68,7 @@ class RuleModel(Fit):
 
     @property
     def sse(self) -> float:
-        return measures.sse(self.head, *self.choices.scored_arrays)
+        return objectives.sse(self.head, *self.choices.scored_arrays)
 
     @property
     def mse(self) -> float:
@@ -81,19 +81,20 @@ class RuleModel(Fit):
     @property
     def accuracy(self) -> float:
         """The share of choices that were the most probable option."""
-        return measures.hits(self.head, *self.choices.scored_arrays) / self.nobs
+        return objectives.hits(self.head, *self.choices.scored_arrays) / self.nobs
 
     def trials(self) -> pd.DataFrame:
         """Each row's values, probabilities and log-likelihood, which is NaN if it is not scored."""
         choices, scores = self.choices, np.full(len(self.choices.rows), np.nan)
-        scores[choices.scored] = measures.log_terms(self.head, *choices.scored_arrays)
+        scores[choices.scored] = objectives.log_terms(self.head, *choices.scored_arrays)
         arrays = {"value": choices.values, "chose": choices.chosen, "p": self._probabilities(None)}
         columns = {
             f"{prefix}_{label}": column
             for prefix, array in arrays.items()
             for label, column in zip(choices.formula.labels, array.T, strict=True)
         }
-        return pd.DataFrame({"model": self.model, "row": choices.rows, **columns, "loglik": scores})
+        rows = choices.rows.to_frame(False) if choices.rows.nlevels > 1 else {"row": choices.rows}
+        return pd.DataFrame({"model": self.model, **rows, **columns, "loglik": scores})
 
     def row(self) -> dict[str, Any]:
         return super().row() | {"mse": self.mse, "accuracy": self.accuracy}
@@ -108,26 +109,23 @@ class RuleModel(Fit):
         formula, values, rows = self.choices.formula, self.choices.values, self.choices.rows
         if newdata is not None:
             columns = {k: v for k, v in self.choices.columns.items() if k in formula.options}
-            frame = as_table(newdata, [columns.get(name, name) for name in formula.options], ())
-            values, rows = formula.values(select(frame, formula.options, (), columns)), frame.index
-        known = np.isfinite(values).all(1)
+            table = load(newdata, formula.options, columns=columns)
+            values, rows = formula.values(table), table.index
+        known: Any = np.isfinite(values).all(1)
         probabilities = np.full(values.shape, np.nan)
-        try:
+        with naming_rows(rows, known):
             probabilities[known] = self.head.probabilities(values[known])
-        except RowError as error:
-            raise in_users_terms(error, rows[known]) from None
         return probabilities
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RuleModels(Total):
-    fits: Mapping[str, RuleModel]
+class TableFits(Total):
+    fits: Mapping[str, TableFit]
 
     def trials(self) -> pd.DataFrame:
-        tables = (fit.trials().assign(**self._label(name)) for name, fit in self.fits.items())
+        tables = [fit.trials() for fit in self.fits.values()]
+        if self.by:
+            column = "group" if self.by in tables[0] else self.column_for(self.by)
+            for table, name in zip(tables, self.fits, strict=True):
+                table[column] = name
         return pd.concat(tables, ignore_index=True)
-
-
-def in_users_terms(error: RowError, rows: pd.Index) -> RowError:
-    """The same error, naming the row by its label: in a file, its row number."""
-    return RowError(error.reason, (rows[error.row[0]],), error.values)

@@ -8,17 +8,17 @@ from hiddenrule_env.checks import Array
 
 from ...choice_rules import Argmax, Head, RowError, log_probabilities
 
-ROWS_AT_ONCE = 2**14  # few enough to stay in the processor's cache
+BATCH_ROWS = 2**14  # few enough to stay in the processor's cache
 
 
-def in_parts(rows: Array) -> list[slice]:
-    return [slice(first, first + ROWS_AT_ONCE) for first in range(0, len(rows), ROWS_AT_ONCE)]
+def batches(rows: Array) -> list[slice]:
+    return [slice(first, first + BATCH_ROWS) for first in range(0, len(rows), BATCH_ROWS)]
 
 
 def log_terms(head: Head, values: Array, chosen: Array) -> Array:
     """Each row's log-likelihood. The values go to the head as they are: it may refuse them."""
     terms = np.empty(len(values))
-    for rows in in_parts(values):
+    for rows in batches(values):
         try:
             logs = log_probabilities(head, values[rows])
         except RowError as error:

@@ -1,4 +1,4 @@
-"""Fitting a choice rule to a table of values and choices."""
+"""Fitting a head to a table of values and choices."""
 
 import dataclasses
 import math
@@ -11,33 +11,31 @@ from hiddenrule_env.checks import Array, number, one_of
 
 from ...choice_rules import (
     HEADS,
-    ChoiceRule,
     Epsilon,
     EpsilonGreedy,
     Head,
-    RowError,
     Softmax,
     check_head,
     check_logs,
     log_probabilities,
     require_probabilities,
+    stepwise_parameters,
 )
-from ...parameters import Parameter, parameters_of
-from ...specs import parse_part
-from ...tables import Source
-from ..agents.model import Component, built, changed, name_of
-from ..optimize.axes import Axis, axis_of
-from ..optimize.search import maximise
-from ..results import POOLED, Estimate, left_out
-from . import measures
-from .choices import Choices, read_choices
+from ...parameters import Parameter, parameters_of, written
+from ...specs import Bounds, parse_head, parse_heads
+from ...tables import Source, row_name
+from ..agents.model import Parts, name_of
+from ..optimize import Axis, Estimate, axis_of, maximise
+from ..results import CLEARLY_BETTER, POOLED, left_out
+from ..uncertainty import with_uncertainty
+from . import objectives
+from .choices import Choices, naming_rows, read_choices
 from .concave import best_eps, best_tau
-from .rule_model import RuleModel, RuleModels, in_users_terms
+from .result import TableFit, TableFits
 
 Fix = Mapping[str, float] | str | None
 Options = Mapping[str, Any] | None
 _BOUNDS = {"lb": "low", "ub": "high", "start": "start"}
-_CLEARLY_BETTER = 1.92  # in log-likelihood: p < 0.05 for one parameter
 
 
 def fit_rule(
@@ -48,19 +46,20 @@ def fit_rule(
     options: Options = None,
     discount: int = 0,
     **reading: Any,
-) -> RuleModel:
+) -> TableFit:
     """Fit a choice rule to a table with a response and a column of values for each option.
 
     Args:
+        rule: a head, or its spec, such as "softmax" or "softmax+epsilon:eps=0.1".
         formula: `y ~ a | b | c`. `y ~ a` means a against 1 - a.
         data: a DataFrame, a dict of columns, or a file.
         fix: values of parameters that are not to be fitted, or "start" for all at their starts.
         options: `lb`, `ub` and `start`, each a mapping by parameter, and `fit_measure`:
             loglikelihood (the default), mse, rmse, sse or accuracy.
-        discount: how many first rows, of each subject, to leave out of the fit and its measures.
-        reading: `columns`, `recode`, `sheet` or `count_from`; see `read_choices`.
+        discount: how many first rows, of each subject, to leave out of the fit and its objectives.
+        reading: how to read the table; see `read_choices`.
     """
-    return Rule(rule, fix, options).fit(read_choices(formula, data, discount, None, **reading))
+    return HeadModel(rule, fix, options).fit(read_choices(formula, data, discount, None, **reading))
 
 
 def fit_rule_by(
@@ -72,35 +71,41 @@ def fit_rule_by(
     options: Options = None,
     discount: int = 0,
     **reading: Any,
-) -> RuleModels:
+) -> TableFits:
     """`fit_rule` for each value of the column `by`. The result's `fits` has a model for each."""
-    return Rule(rule, fix, options).fit_each(read_choices(formula, data, discount, by, **reading))
+    return HeadModel(rule, fix, options).fit_each(
+        read_choices(formula, data, discount, by, **reading)
+    )
 
 
-class Rule:
+class HeadModel:
     """A head with its fixed parameters, bounds and measure of fit, ready to meet data."""
 
-    def __init__(self, rule: str | Head, fix: Fix = None, options: Options = None) -> None:
-        head, given = (
-            built(parse_part(rule, HEADS, "rule"))
-            if isinstance(rule, str)
-            else (rule, changed(rule))
-        )
+    def __init__(self, spec: str | Head, fix: Fix = None, options: Options = None) -> None:
+        head, parts = (parse_head(spec), parse_heads(spec)) if isinstance(spec, str) else (spec, ())
         check_head(head)
-        self.name = rule if isinstance(rule, str) else name_of(head)
+        self.name = spec if isinstance(spec, str) else name_of(head)
+        given = written(head) | {k: v for part in parts for k, v in part.settings.items()}
         options = dict(options or {})
         for key in options:
             one_of("an option", key, [*_BOUNDS, "fit_measure"])
         self.measure = options.pop("fit_measure", "loglikelihood")
-        one_of("fit_measure", self.measure, measures.OBJECTIVES)
+        one_of("fit_measure", self.measure, objectives.OBJECTIVES)
         declared = parameters_of(head)
         bounds = {key: self._by_name(key, value, declared) for key, value in options.items()}
-        self.axes = [_bounded(name, declared[name], bounds) for name in declared]
+        for name, span in given.items():
+            if isinstance(span, Bounds):
+                bounds.setdefault("lb", {}).setdefault(name, span.low)
+                bounds.setdefault("ub", {}).setdefault(name, span.high)
+        steps = stepwise_parameters(None, head)
+        self.axes = [
+            _bounded(axis_of(n, p, smooth=n not in steps), p, bounds) for n, p in declared.items()
+        ]
         if isinstance(fix, str):
             one_of("fix, unless it is a mapping,", fix, ["start"])
             fix = {axis.name: axis.start for axis in self.axes} | given
         pinned = {axis.name: axis.low for axis in self.axes if axis.low == axis.high}
-        self.head = Component.of(head, pinned | given | self._by_name("fix", fix, declared))
+        self.head = Parts.of(head, pinned | given | self._by_name("fix", fix, declared))
         if any(parameter.integer for parameter in self.head.free.values()):
             raise ValueError(
                 f"on a table, the whole-number parameters of {self.name} must be fixed"
@@ -117,39 +122,36 @@ class Rule:
                 raise ValueError(f"{what}: {self.name} has no parameter {name!r}; it has: {known}")
         return dict(given or {})
 
-    def fit(self, choices: Choices, *, in_group: bool = False) -> RuleModel:
+    def fit(self, choices: Choices) -> TableFit:
         values, chosen = choices.scored_arrays
         if not len(values):
             raise ValueError(f"no choices are left to fit: {'; '.join(choices.notes[1:])}")
-        try:
+        with naming_rows(choices.rows, choices.scored):
             estimates, head = self._best(values, chosen)
-            if not isinstance(head, ChoiceRule):
+            if type(head) not in HEADS.values():
                 probabilities = np.asarray(head.probabilities(values))
                 require_probabilities(probabilities, f"{self.name} must return probabilities")
                 check_logs(head, log_probabilities(head, values), probabilities)
-            terms = measures.log_terms(head, values, chosen)
-        except RowError as error:
-            raise in_users_terms(error, choices.rows[choices.scored]) from None
-        loglik, remarks = float(terms.sum()), [choices.coding] if in_group else choices.notes
+            terms = objectives.log_terms(head, values, chosen)
+        loglik, remarks = float(terms.sum()), [*choices.notes]
         if loglik == -math.inf:
             rows = choices.rows[choices.scored][terms == -np.inf]
+            first = row_name(rows, 0)
             remarks.append(
-                f"impossible choices under this model: {len(rows):,}, the first in row {rows[0]}"
+                f"impossible choices under this model: {len(rows):,}, the first in {first}"
             )
         remarks += self._reverse_coding(loglik, values, chosen)
         if estimates and self.measure != "loglikelihood":
-            estimates = [dataclasses.replace(estimate, se=math.nan) for estimate in estimates]
             remarks.append(f"fitted by {self.measure}, which gives no standard errors")
         fit = (self.name, self.head.fixed, estimates, loglik, len(values), remarks)
-        return RuleModel(*fit, head, choices, self.axes)
+        return TableFit(*fit, head, choices, self.axes)
 
-    def fit_each(self, choices: Choices) -> RuleModels:
-        """A model for each group that has choices to score, or one if there are no groups."""
+    def fit_each(self, choices: Choices) -> TableFits:
+        """A fit for each group that has choices to score, or one if there are no groups."""
         parts = {name: choices.take(rows) for name, rows in choices.groups.items()}
-        scored = {name: part for name, part in parts.items() if part.scored.any()}
-        fits = {name: self.fit(part, in_group=True) for name, part in scored.items()}
+        fits = {name: self.fit(part) for name, part in parts.items() if part.scored.any()}
         fits = fits or {POOLED: self.fit(choices)}
-        return RuleModels(self.name, choices.by, fits, choices.notes + left_out(parts, fits))
+        return TableFits(self.name, choices.by, fits, choices.notes + left_out(parts, fits))
 
     def _best(self, values: Array, chosen: Array) -> tuple[list[Estimate], Head]:
         free = [axis for axis in self.axes if axis.name in self.head.free]
@@ -164,27 +166,29 @@ class Rule:
         return estimates, self.head.at({e.axis.name: e.value for e in estimates})
 
     def _searched(self, axes: Sequence[Axis], values: Array, chosen: Array) -> list[Estimate]:
-        if isinstance(self.head.instance, Softmax):  # a temperature is in the units of the values
-            gaps = np.ptp(values, axis=1)
-            size = float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
-            axes = [dataclasses.replace(a, size=size) if a.name == "tau" else a for a in axes]
-        measure, names = measures.OBJECTIVES[self.measure], [axis.name for axis in axes]
+        gaps = np.ptp(values, axis=1)  # a temperature is in the units of the values
+        size = float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
+        axes = [dataclasses.replace(a, size=size) if a.name == "tau" else a for a in axes]
+        measure, names = objectives.OBJECTIVES[self.measure], [axis.name for axis in axes]
 
         def objective(_: Array, points: Array) -> Array:
             heads = (self.head.at(dict(zip(names, p, strict=True))) for p in points.T.tolist())
             with np.errstate(all="ignore"):
-                heights = np.array([measure(head, values, chosen) for head in heads])
-            return np.where(np.isnan(heights), -np.inf, heights)
+                found = np.array([measure(head, values, chosen) for head in heads])
+            return np.where(np.isnan(found), -np.inf, found)
 
-        return maximise(objective, axes, 1, starts=5)[0].estimates
+        optima = maximise(objective, axes)
+        if self.measure == "loglikelihood":
+            optima = with_uncertainty(objective, optima)
+        return optima[0].estimates
 
     def _reverse_coding(self, loglik: float, values: Array, chosen: Array) -> list[str]:
         chance = -len(values) * math.log(values.shape[1])
-        if loglik > chance + _CLEARLY_BETTER:
+        if loglik > chance + CLEARLY_BETTER:
             return []
         backward = chosen[:, ::-1]
-        reverse = measures.loglik(self._best(values, backward)[1], values, backward)
-        if reverse <= chance + _CLEARLY_BETTER:
+        reverse = objectives.loglik(self._best(values, backward)[1], values, backward)
+        if reverse <= chance + CLEARLY_BETTER:
             return []
         return [
             f"the reverse coding fits (log-likelihood {reverse:.2f}) and this one does not: check "
@@ -192,9 +196,9 @@ class Rule:
         ]
 
 
-def _bounded(name: str, declared: Parameter, bounds: Mapping[str, Mapping[str, Any]]) -> Axis:
+def _bounded(axis: Axis, declared: Parameter, bounds: Mapping[str, Mapping[str, Any]]) -> Axis:
     """A parameter's axis, with the user's `lb`, `ub` and `start`."""
-    axis = axis_of(name, declared)
+    name = axis.name
     given = {
         _BOUNDS[key]: number(f"{key} of {name}", values[name], axis.low, axis.high)
         for key, values in bounds.items()
@@ -207,7 +211,7 @@ def _bounded(name: str, declared: Parameter, bounds: Mapping[str, Mapping[str, A
     return dataclasses.replace(axis, low=low, high=high, start=start)
 
 
-def _fitter(rule: str) -> Callable[..., RuleModel]:
+def _fitter(name: str) -> Callable[..., TableFit]:
     def fit(
         formula: str,
         data: Source,
@@ -215,11 +219,11 @@ def _fitter(rule: str) -> Callable[..., RuleModel]:
         options: Options = None,
         discount: int = 0,
         **reading: Any,
-    ) -> RuleModel:
-        return fit_rule(rule, formula, data, fix, options, discount, **reading)
+    ) -> TableFit:
+        return fit_rule(name, formula, data, fix, options, discount, **reading)
 
-    fit.__name__ = fit.__qualname__ = rule
-    fit.__doc__ = f"{HEADS[rule].__doc__}\n\n    {fit_rule.__doc__}"
+    fit.__name__ = fit.__qualname__ = name
+    fit.__doc__ = f"{HEADS[name].__doc__}\n\n    {fit_rule.__doc__}"
     return fit
 
 

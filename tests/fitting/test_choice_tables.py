@@ -1,4 +1,4 @@
-"""Choice rules on tables, against statsmodels, closed forms and dense grids."""
+"""Heads on tables, against statsmodels, closed forms and dense grids."""
 
 import math
 from dataclasses import dataclass
@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special
+from command import hiddenrule
+from scipy import optimize, special, stats
 from statsmodels.discrete.discrete_model import Logit
 
-from hiddenrule_agents import parameter
+from hiddenrule_agents import Softmax, parameter
 from hiddenrule_agents.fitting import (
     anova,
     argmax,
@@ -20,6 +21,9 @@ from hiddenrule_agents.fitting import (
     luce,
     softmax,
 )
+from hiddenrule_agents.fitting.choice_tables.concave import best_tau
+from hiddenrule_agents.fitting.optimize import axis_of
+from hiddenrule_agents.parameters import parameters_of
 
 SMALL = {"a": [0.3, 0.8, 0.5], "b": [0.7, 0.2, 0.5], "y": [0, 1, 1]}
 TWO, THREE = "y ~ a | b", "y ~ a | b | c"
@@ -176,7 +180,7 @@ class Biased:
         return weights / weights.sum(-1, keepdims=True)
 
 
-def test_a_users_rule_is_logit_with_an_intercept():
+def test_a_users_head_is_logit_with_an_intercept():
     data = table()
     peer = Logit(data.y.to_numpy(), np.c_[data.a - data.b, np.ones(300)]).fit(disp=0)
     model = fit_rule(Biased(), TWO, data)
@@ -184,10 +188,84 @@ def test_a_users_rule_is_logit_with_an_intercept():
     assert list(model.se.values()) == pytest.approx(peer.bse, rel=1e-3)
 
 
+def test_softmax_with_lapses_matches_a_direct_search():
+    data = table(2000, tau=0.3)
+    data.loc[:399, "y"] = np.arange(400) % 2
+    gaps = ((data.a - data.b) * (2 * data.y - 1)).to_numpy()
+
+    def loss(x):
+        return -np.log((1 - x[1]) * special.expit(gaps / x[0]) + x[1] / 2).sum()
+
+    peer = optimize.minimize(loss, [0.5, 0.1], bounds=[(0.01, 5), (0.01, 1)], tol=1e-12)
+    model = fit_rule("softmax+epsilon", TWO, data.assign(a=data.a * 1e6, b=data.b * 1e6))
+    assert model.loglik == pytest.approx(-peer.fun)
+    assert list(model.coef.values()) == pytest.approx(peer.x * [1e6, 1], rel=1e-3)
+    assert fit_rule("softmax+epsilon:eps=0", TWO, data).loglik == pytest.approx(
+        softmax(TWO, data).loglik
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_chain_fits_at_least_as_well_as_its_special_cases(seed):
+    data = table(30, tau=0.4, seed=seed)
+    best = max(fit(TWO, data).loglik for fit in (softmax, epsilon_greedy))
+    assert fit_rule("softmax+epsilon", TWO, data).loglik > best - 1e-6
+
+
+def test_a_written_value_is_fixed_and_a_written_range_bounds():
+    assert fit_rule(Softmax(tau=0.1), TWO, table()).npar == 0  # although 0.1 is the default
+    assert fit_rule("softmax:tau=2..3", TWO, table()).coef == {"tau": 2}
+
+
+@pytest.mark.parametrize(("rows", "tau"), [(40, 1), (100, 0.1), (100, 3), (300, 1)])
+def test_the_errors_of_tau_cover(rows, tau):
+    rng, axis = np.random.default_rng(0), axis_of("tau", parameters_of(Softmax)["tau"])
+    values = rng.normal(size=(1000, rows, 2))
+    chosen = np.eye(2)[(values / tau + rng.gumbel(size=values.shape)).argmax(2)]
+    found = [best_tau(axis, *each) for each in zip(values, chosen, strict=True)]
+    assert np.mean([abs(e.value - tau) < 1.96 * e.se for e in found if e.se > 0]) >= 0.93
+
+
+@pytest.mark.parametrize(("rows", "eps"), [(20, 0.5), (50, 0.2), (100, 0.1), (300, 0.02)])
+def test_the_errors_of_eps_cover(rows, eps):
+    errors = np.arange(1, rows // 2)
+    fits = [epsilon_greedy("y ~ a", {"a": 1, "y": np.arange(rows) >= k}) for k in errors]
+    covers = [abs(fit.coef["eps"] - eps) < 1.96 * fit.se["eps"] for fit in fits]
+    assert np.average(covers, weights=stats.binom.pmf(errors, rows, eps / 2)) >= 0.93
+
+
+@pytest.mark.parametrize("column", ["tau", "tau_se", "loglik", "mse", "row"])
+def test_groups_are_kept_whatever_their_column_is_called(column, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data = table().assign(**{column: np.repeat(["1.1", "1.10", "x"], 100)})
+    data.to_csv("data.csv", index=False)
+    hiddenrule(
+        "fit", "data.csv", "--formula", TWO, "--by", column, "--out", "o.csv", "--trials", "t.csv"
+    )
+    estimates, trials = (pd.read_csv(name, dtype=str) for name in ("o.csv", "t.csv"))
+    name = "row" if column == "row" else "group"
+    assert estimates[name].tolist() == trials["group"].unique().tolist() == ["1.1", "1.10", "x"]
+    assert float(estimates["tau"][1]) == pytest.approx(softmax(TWO, data[100:200]).coef["tau"])
+    assert trials["row"].nunique() == 300
+
+
+def test_several_files_are_one_table(tmp_path):
+    data = table().assign(a=lambda data: data.a.abs(), b=1.0)
+    data.loc[150, "a"] = -1
+    for name, part in {"p": data[:100], "q": data[100:]}.items():
+        part.to_csv(tmp_path / f"{name}.csv", index=False)
+    each = fit_rule_by("subject", "softmax", TWO, tmp_path, one_per_file=True)
+    assert each.fits["q"].coef == pytest.approx(softmax(TWO, data[100:]).coef)
+    assert each.trials().groupby("file")["row"].max().tolist() == [101, 201]
+    with pytest.raises(ValueError, match=r"row 52 of .*q\.csv"):
+        luce(TWO, tmp_path)
+
+
 @pytest.mark.parametrize(
     ("formula", "change", "keywords", "message"),
     [
         ("y ~", {}, {}, "cannot read the formula"),
+        ("y ~ a + b", {}, {}, "separate the options with"),
         ("y ~ a | a", {}, {}, "twice"),
         ("y ~ a | print(1)", {}, {}, r"no column 'print\(1\)'; found 'a', 'b', 'y'"),
         (TWO, {"a": [1, None, 2]}, {}, "a must be a finite number, but in row 1"),
