@@ -13,6 +13,10 @@ class TrialFeatures(BaseFeaturesExtractor):
     def __init__(
         self, observation_space: gym.spaces.Box, point_units: int = 16, summary_units: int = 4
     ) -> None:
+        if (observation_space.low >= 0).all():
+            raise ValueError(
+                "TrialFeatures reads points; with regions, use SB3's default extractor"
+            )
         embedding = Embedding(observation_space, point_units, summary_units)
         super().__init__(observation_space, embedding.size)
         self.embedding = embedding

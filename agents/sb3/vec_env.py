@@ -1,6 +1,7 @@
 """The native SB3 `VecEnv`."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import gymnasium as gym
@@ -11,7 +12,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from hiddenrule_env.checks import Array
 from hiddenrule_env.features import Encoder
 from hiddenrule_env.vector import HiddenRuleVectorEnv
-from hiddenrule_env.wrappers import Feedback, RevealLabel
+from hiddenrule_env.wrappers import Feedback, Regions, RevealLabel, wrap
+
+from .layout import check_flag
 
 
 class HiddenRuleVecEnv(VecEnv):
@@ -20,6 +23,7 @@ class HiddenRuleVecEnv(VecEnv):
     Args:
         history: past trials in the observation, as the `Feedback` wrapper adds them.
         labels: past targets in the observation, as `RevealLabel` adds them.
+        regions: whether each point becomes its region, as under `Regions`.
         seed: for the first `reset`. An SB3 model that has a seed replaces it.
         task: the keywords of `Task`.
     """
@@ -30,17 +34,20 @@ class HiddenRuleVecEnv(VecEnv):
         *,
         history: int = 0,
         labels: int = 0,
+        regions: bool = False,
         seed: int | None = None,
         render_mode: str | None = None,
         **task: Any,
     ) -> None:
-        self.encoder = Encoder(history, labels)
+        check_flag("regions", regions)
         envs: Any = HiddenRuleVectorEnv(num_envs, AutoresetMode.SAME_STEP, render_mode, **task)
         self.task = envs.task
-        self._wrappers = {Feedback: history, RevealLabel: labels}
-        for wrapper, length in self._wrappers.items():
-            envs = wrapper(envs, length) if length else envs
-        self._envs = envs
+        count = Regions(envs).single_observation_space.shape[0] if regions else 0  # type: ignore[attr-defined]
+        self.encoder = Encoder(history, labels, count)
+        self._wrappers = {Regions: regions, Feedback: history, RevealLabel: labels}
+        self._envs = envs = wrap(envs, self.encoder)
+        # A zip keeps the space, and with it this word to `SB3Policy` on what the numbers are.
+        envs.single_observation_space.layout = asdict(self.encoder)
         self._shared = {
             "task": self.task,
             "render_mode": render_mode,

@@ -30,6 +30,33 @@ def test_an_episodes_end_follows_sb3s_contract():
         assert not observations[:, 2:].any()
 
 
+@pytest.mark.parametrize("rules", ["standard", "permutations", "grid:4x4"])
+def test_delayed_feedback_is_the_prompt_feedback_that_many_steps_later(rules):
+    def play(delay):
+        task = {"rules": rules, "horizon": 9, "feedback_delay": delay}
+        envs = HiddenRuleVecEnv(3, history=1, labels=1, regions=True, seed=0, **task)
+        envs.reset()
+        for _ in range(18):  # two episodes
+            observations, rewards, _, infos = envs.step(ONES)
+            shown = [
+                i.get("terminal_observation", o) for i, o in zip(infos, observations, strict=True)
+            ]
+            assert np.array_equal(np.array(shown)[:, -11], rewards)  # "action 1 was rewarded"
+            yield np.c_[rewards, np.array(shown)[:, -4:]]
+
+    prompt, late = (np.reshape(list(play(delay)), (2, 9, 3, 5)) for delay in (0, 4))
+    assert not late[:, :4].any()
+    assert np.array_equal(late[:, 4:], prompt[:, :-4])
+
+
+def test_regions_are_the_cells_of_the_same_points():
+    points, regions = (
+        HiddenRuleVecEnv(50, regions=each, rules="grid:2x2", seed=0).reset()
+        for each in (False, True)
+    )
+    assert np.array_equal(regions, np.eye(4)[(points >= 0) @ [2, 1]])
+
+
 def test_a_seed_applies_to_the_next_reset_only():
     envs = HiddenRuleVecEnv(3, seed=5)
     first, second = envs.reset(), envs.reset()
