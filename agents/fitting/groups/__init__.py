@@ -1,0 +1,1 @@
+"""Models of a group of people: the hierarchical fit, held-out scores and model comparison."""

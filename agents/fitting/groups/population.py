@@ -1,0 +1,280 @@
+"""A normal population of people's parameters, from a function that gives their likelihoods.
+
+The estimates maximise the marginal likelihood. That often puts a spread at 0 when people are few,
+so the intervals do not rest on it: they average over all plausible populations, under weak priors.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hiddenrule_env.checks import Array
+
+from .integration import (
+    INFLATION,
+    LOGISTIC_SD,
+    Integral,
+    LogDensity,
+    Proposal,
+    Sample,
+    Sampler,
+    blocks,
+    effective_size,
+    enough,
+    log_mean_exp,
+    normalised,
+    truncated,
+)
+
+# The weak priors are Student's t: on the means around a centre, and on the spreads around 0.
+PRIOR_DF, MEAN_SCALE, SPREAD_SCALE = 4, 2.5, 1.5
+REACH = 2.5  # a sample serves populations up to this many times wider or narrower than its own
+COLLAPSE = 4  # a spread that falls this many times below its posterior mode is on its way to 0
+SETTLED = 0.3  # the change in a round, in log spreads and in spreads, at which the search ends
+MAX_ROUNDS = 15
+# Draws for each person and parameter: in a round of the search, to infer from, and to integrate.
+SEARCH_DRAWS, MAIN_DRAWS, EFFECTIVE_DRAWS = 32, 192, 128
+POPULATION_DRAWS, MAX_POPULATION_ROUNDS = 96, 3  # for each mean and spread
+
+
+class Moments(NamedTuple):
+    mean: Array
+    sd: Array
+
+    @classmethod
+    def of(cls, values: Array, weights: Array) -> "Moments":
+        mean = np.vecdot(values, weights)
+        return cls(mean, np.sqrt(np.vecdot(np.square(values - mean[..., None]), weights)))
+
+
+@dataclass(frozen=True)
+class Population:
+    means: Array  # (groups, dimensions)
+    spreads: Array  # (dimensions,)
+    integral: Integral  # of each person, in this population
+    # The posterior: weighted draws of the population, on the last axis, and each person's moments.
+    mean_draws: Array
+    spread_draws: Array
+    weights: Array
+    people: Moments
+
+
+def fit_population(
+    log_likelihood: LogDensity,
+    groups: Array,
+    centre: Array,
+    rng: np.random.Generator,
+    natural: Callable[[Array], Array] = lambda points: points,
+) -> Population:
+    """`groups` numbers each person's group from 0, and `centre` is where to start looking.
+
+    People's posterior means are taken of `natural(points)`.
+    """
+    sampler, model = Sampler(log_likelihood, rng), _Model(groups, centre)
+    mode, samples = _search(sampler, model)
+    draws, weights = _posterior(model, samples, mode, rng)
+    radius = 3 * Moments.of(draws, weights).sd
+    radius[-len(centre) :] = math.log(COLLAPSE)
+    best = _maximise(lambda x: model.log_marginal(samples, x), mode, radius)
+    means, spreads = model.split(best)
+
+    def integral_with(final: Array) -> Integral:
+        """In standard scores, which keep their meaning when a spread is 0."""
+
+        def points(people: Array, scores: Array) -> Array:
+            return means[groups[people], :, None] + final[:, None] * scores
+
+        scorer = Sampler(lambda people, z: log_likelihood(people, points(people, z)), rng)
+        parts = []
+        for sample in samples:
+            scores = (sample.points - means[groups[sample.people], :, None]) / spreads[:, None]
+            parts.append(
+                scorer.integrate(
+                    Sample(sample.people, scores, sample.log_ratios),
+                    lambda people, z: _standard_normal(z),
+                    EFFECTIVE_DRAWS * len(centre),
+                    lambda people, z: natural(points(people, z)),
+                )
+            )
+        return Integral(*map(np.concatenate, zip(*parts, strict=True)))
+
+    collapsed = np.where(spreads * COLLAPSE < 1.001 * model.split(mode)[1], 0.0, spreads)
+    integral = integral_with(collapsed)
+    if not collapsed.all():
+        # A stepwise likelihood is jagged, and a spread of exactly 0 may then fit worse.
+        other = integral_with(spreads)
+        margin = 0.1 + 2 * math.hypot(*integral.error, *other.error)
+        if _total(other) > _total(integral) + margin or _lost(integral) > _lost(other):
+            collapsed, integral = spreads, other
+    people = model.people(samples, draws, weights)
+    return Population(means, collapsed, integral, *model.split(draws), weights, people)
+
+
+@dataclass(frozen=True)
+class _Model:
+    """A population is one vector, x: the means, group by group, and then the log spreads."""
+
+    groups: Array
+    centre: Array
+
+    def split(self, x: Array) -> tuple[Array, Array]:
+        parts = x.reshape(-1, len(self.centre), *x.shape[1:])
+        return parts[:-1], np.exp(parts[-1])
+
+    def prior(self, x: Array, widened: float = 1.0) -> LogDensity:
+        """A population as the prior of each person's parameters."""
+        means, spreads = self.split(x)
+        spreads = widened * spreads[:, None]
+        return lambda people, points: (
+            _standard_normal((points - means[self.groups[people], :, None]) / spreads)
+            - np.log(spreads).sum()
+        )
+
+    def log_hyperprior(self, x: Array) -> tuple[Array, Array]:
+        """For populations side by side, (size, count); and its gradient."""
+        means, spreads = self.split(x)
+        scores = np.vstack([*(means - self.centre[:, None]) / MEAN_SCALE, spreads / SPREAD_SCALE])
+        slopes = -(PRIOR_DF + 1) * scores / (PRIOR_DF + scores**2)
+        slopes[: -len(spreads)] /= MEAN_SCALE
+        slopes[-len(spreads) :] = 1 + slopes[-len(spreads) :] * spreads / SPREAD_SCALE
+        logs = -(PRIOR_DF + 1) / 2 * np.log1p(scores**2 / PRIOR_DF).sum(0)
+        return logs + np.log(spreads).sum(0), slopes
+
+    def log_marginal(self, samples: Sequence[Sample], x: Array) -> tuple[float, Array]:
+        """The marginal log-likelihood and its gradient, without anyone who is impossible."""
+        means, spreads = self.split(x)
+        total, gradient = 0.0, np.zeros((len(means) + 1, len(spreads)))
+        for sample in samples:
+            groups = self.groups[sample.people]
+            scores = (sample.points - means[groups, :, None]) / spreads[:, None]
+            squares = np.square(scores)
+            log_weights = sample.log_ratios - squares.sum(1) / 2
+            top = log_weights.max(1)
+            possible = top > -np.inf
+            weights = normalised(log_weights)[:, None]
+            total += (top - np.log(weights.max((1, 2)) * spreads.prod()))[possible].sum()
+            np.add.at(gradient, groups[possible], np.vecdot(scores, weights)[possible] / spreads)
+            gradient[-1] += (np.vecdot(squares, weights) - 1)[possible].sum(0)
+        return total, gradient.ravel()
+
+    def log_posterior(self, samples: Sequence[Sample], x: Array) -> tuple[float, Array]:
+        marginal, gradient = self.log_marginal(samples, x)
+        prior, slopes = self.log_hyperprior(x[:, None])
+        return marginal + prior[0], gradient + slopes[:, 0]
+
+    def reweighted(
+        self, samples: Sequence[Sample], draws: Array
+    ) -> Iterator[tuple[int, Array, Array, Array]]:
+        """Each possible person, their points, and weights with their log scale in each population.
+
+        A normal's log density is linear in a point and its square, so this is one matrix product.
+        """
+        means, spreads = self.split(draws)
+        origins, precisions = np.median(means, 2), spreads**-2
+        means = means - origins[..., None]  # small numbers keep their precision in float32
+        constants = -(means**2 * precisions / 2 + np.log(spreads)).sum(1)
+        factors = [
+            np.vstack([mean * precisions, -precisions / 2, np.ones(draws.shape[1])]).T
+            for mean in means
+        ]
+        for sample in samples:
+            for person, points, ratios in zip(*vars(sample).values(), strict=True):
+                if (best := ratios.max()) == -np.inf:
+                    continue
+                group, kept = self.groups[person], ratios > -np.inf
+                apart = points[:, kept] - origins[group, :, None]
+                terms = np.vstack([apart, apart**2, ratios[kept] - best], dtype=np.float32)
+                logs = factors[group].astype(np.float32) @ terms
+                top = logs.max(1, keepdims=True)
+                logs -= top
+                weights = np.exp(np.maximum(logs, -50, out=logs), out=logs)
+                yield person, points[:, kept], weights, top[:, 0] + constants[group]
+
+    def people(self, samples: Sequence[Sample], draws: Array, weights: Array) -> Moments:
+        """Each person's posterior, averaged over an even selection of the weighted populations."""
+        chosen = np.searchsorted(weights.cumsum(), (np.arange(128) + 0.5) / 128)
+        found = Moments(*np.full((2, len(self.groups), len(self.centre)), np.nan))
+        for person, points, each, _ in self.reweighted(samples, draws[:, chosen]):
+            averaged = (1 / each.sum(1)) @ each / len(chosen)
+            found.mean[person], found.sd[person] = Moments.of(points, averaged)
+        return found
+
+
+def _search(sampler: Sampler, model: _Model) -> tuple[Array, list[Sample]]:
+    """The posterior's mode, and samples for the populations around it.
+
+    Each round samples for the last population, and moves it as far as those samples can tell.
+    """
+    dimensions, count = len(model.centre), model.groups.max() + 1
+    x = np.append(np.tile(model.centre, count), np.full(dimensions, math.log(LOGISTIC_SD)))
+    size = SEARCH_DRAWS * dimensions
+    samples = [
+        sampler.draw(people, [Proposal.standard(model.centre, len(people))], 2 * size)
+        for people in blocks(len(model.groups))
+    ]
+    for turn in range(MAX_ROUNDS):
+        priors = [model.prior(x, widened) for widened in (1, 1 / REACH, REACH)]
+        for index, sample in enumerate(samples):
+            samples[index] = sampler.adapt(sample, priors, size)
+        units = np.append(np.tile(model.split(x)[1], count), np.ones(dimensions))
+        radius = np.append(REACH * units[:-dimensions], np.full(dimensions, math.log(REACH)))
+        last, x = x, _maximise(lambda x: model.log_posterior(samples, x), x, radius)
+        if size > SEARCH_DRAWS * dimensions:
+            break
+        if (np.abs(x - last) < SETTLED * units).all() or turn == MAX_ROUNDS - 2:
+            size = MAIN_DRAWS * dimensions
+    return x, samples
+
+
+def _posterior(
+    model: _Model, samples: Sequence[Sample], mode: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Weighted draws of the population. Laplace's approximation is the first proposal."""
+
+    def log_posterior(_: Array, draws: Array) -> Array:
+        total = model.log_hyperprior(draws[0])[0]
+        for _person, _points, weights, log_scale in model.reweighted(samples, draws[0]):
+            total += log_scale + np.log(weights.sum(1))
+        return total[None]
+
+    step, slope = 1e-5, model.log_posterior(samples, mode)[1]
+    slopes = [model.log_posterior(samples, x)[1] for x in mode + step * np.eye(len(mode))]
+    curvatures, axes = np.linalg.eigh((slope - np.array(slopes)) / step)
+    widths = np.maximum(np.abs(curvatures), MEAN_SCALE**-2) ** -0.5
+    proposal = Proposal(mode[None, :, None], (axes * widths * INFLATION / LOGISTIC_SD)[None])
+    sampler, size = Sampler(log_posterior, rng), POPULATION_DRAWS * len(mode)
+    proposals = [proposal]
+    for _ in range(MAX_POPULATION_ROUNDS):
+        sample = sampler.draw(np.arange(1), proposals, size)
+        if effective_size(sample.log_ratios)[0] > size / 2:
+            break
+        proposals.append(Proposal.matching(sample.points, sample.log_ratios))
+    return sample.points[0], truncated(sample.log_ratios, enough(len(mode)))[0]
+
+
+def _maximise(objective: Callable[[Array], tuple[float, Array]], x: Array, radius: Array) -> Array:
+    """The peak within `radius` of x, for an objective that also returns its gradient."""
+    from scipy.optimize import minimize
+
+    def loss(step: Array) -> tuple[float, Array]:
+        value, gradient = objective(x + radius * step)
+        return start - value, -radius * gradient
+
+    start, bounds = objective(x)[0], [(-1, 1)] * len(x)
+    options = {"ftol": 1e-4, "gtol": 1e-2}
+    return x + radius * minimize(loss, 0 * x, jac=True, bounds=bounds, options=options).x
+
+
+def _standard_normal(scores: Array) -> Array:
+    return -(np.square(scores).sum(1) + scores.shape[1] * math.log(2 * math.pi)) / 2
+
+
+def _total(integral: Integral) -> float:
+    return integral.log_evidence.sum(where=integral.log_evidence > -np.inf)
+
+
+def _lost(integral: Integral) -> int:
+    return np.isneginf(integral.log_evidence).sum()
