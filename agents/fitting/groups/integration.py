@@ -73,6 +73,16 @@ class Sample:
         return Proposal.matching(self.points, self.log_weights(prior))
 
 
+class Moments(NamedTuple):
+    mean: Array
+    sd: Array
+
+    @classmethod
+    def of(cls, values: Array, weights: Array) -> "Moments":
+        mean = np.vecdot(values, weights)
+        return cls(mean, np.sqrt(np.vecdot(np.square(values - mean[..., None]), weights)))
+
+
 class Integral(NamedTuple):
     log_evidence: Array  # (people,): the log of the likelihood's mean under the prior
     error: Array  # its standard error
@@ -82,17 +92,18 @@ class Integral(NamedTuple):
 @dataclass(frozen=True)
 class Sampler:
     log_likelihood: LogDensity
-    seed: np.random.Generator
-    # Shared draws make a result independent of who else is there, but their errors add up.
-    shared: bool = False
+    # Without a generator everyone gets the same draws. A result then does not depend on who else
+    # is there, but people's errors add up where independent ones would cancel.
+    rng: np.random.Generator | None = None
 
     def draw(
         self, people: Array, proposals: Sequence[Proposal], size: int, replicates: int = 1
     ) -> Sample:
         """`size` points from each proposal, weighted as draws from the mixture of them all."""
-        shape = (1 if self.shared else len(people), proposals[0].centre.shape[1])
+        shape = (len(people) if self.rng else 1, proposals[0].centre.shape[1])
+        rng = self.rng or np.random.default_rng(size)
         parts = [
-            proposal.quantiles(_lattice(self.seed.random(shape), size // replicates))
+            proposal.quantiles(_lattice(rng.random(shape), size // replicates))
             for proposal in proposals
             for _ in range(replicates)
         ]

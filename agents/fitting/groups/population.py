@@ -7,9 +7,10 @@ so the intervals do not rest on it: they average over all plausible populations,
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
 from hiddenrule_env.checks import Array
 
@@ -18,6 +19,7 @@ from .integration import (
     LOGISTIC_SD,
     Integral,
     LogDensity,
+    Moments,
     Proposal,
     Sample,
     Sampler,
@@ -29,25 +31,17 @@ from .integration import (
     truncated,
 )
 
+Objective = Callable[[Sequence[Sample], Array], tuple[float, Array]]  # a value and its gradient
+
 # The weak priors are Student's t: on the means around a centre, and on the spreads around 0.
 PRIOR_DF, MEAN_SCALE, SPREAD_SCALE = 4, 2.5, 1.5
 REACH = 2.5  # a sample serves populations up to this many times wider or narrower than its own
 COLLAPSE = 4  # a spread that falls this many times below its posterior mode is on its way to 0
-SETTLED = 0.3  # the change in a round, in log spreads and in spreads, at which the search ends
-MAX_ROUNDS = 15
+MAX_ROUNDS = 16
 # Draws for each person and parameter: in a round of the search, to infer from, and to integrate.
 SEARCH_DRAWS, MAIN_DRAWS, EFFECTIVE_DRAWS = 32, 192, 128
-POPULATION_DRAWS, MAX_POPULATION_ROUNDS = 96, 3  # for each mean and spread
-
-
-class Moments(NamedTuple):
-    mean: Array
-    sd: Array
-
-    @classmethod
-    def of(cls, values: Array, weights: Array) -> "Moments":
-        mean = np.vecdot(values, weights)
-        return cls(mean, np.sqrt(np.vecdot(np.square(values - mean[..., None]), weights)))
+POPULATION_DRAWS = 96  # for each mean and spread
+FEW = 20  # fewer people say so little of a spread that it takes more draws to hear it
 
 
 @dataclass(frozen=True)
@@ -55,6 +49,7 @@ class Population:
     means: Array  # (groups, dimensions)
     spreads: Array  # (dimensions,)
     integral: Integral  # of each person, in this population
+    error: float  # of the summed log evidence: the integrals', and what the search's last step gained
     # The posterior: weighted draws of the population, on the last axis, and each person's moments.
     mean_draws: Array
     spread_draws: Array
@@ -62,6 +57,7 @@ class Population:
     people: Moments
 
 
+@threadpool_limits.wrap(limits=1, user_api="blas")  # on matrices this small, threads only spin
 def fit_population(
     log_likelihood: LogDensity,
     groups: Array,
@@ -73,12 +69,37 @@ def fit_population(
 
     People's posterior means are taken of `natural(points)`.
     """
-    sampler, model = Sampler(log_likelihood, rng), _Model(groups, centre)
-    mode, samples = _search(sampler, model)
+    sampler, model, dimensions = Sampler(log_likelihood, rng), _Model(groups, centre), len(centre)
+    samples = [
+        sampler.draw(block, [Proposal.standard(centre, len(block))], 2 * SEARCH_DRAWS * dimensions)
+        for block in blocks(len(groups))
+    ]
+
+    def sample_around(x: Array, draws: int) -> None:
+        priors = [model.prior(x, widened) for widened in (1, 1 / REACH, REACH)]
+        for index, sample in enumerate(samples):
+            samples[index] = sampler.adapt(sample, priors, draws * dimensions)
+
+    # Each round samples for the last population, and moves it as far as those samples can tell.
+    mode = np.append(np.tile(centre, groups.max() + 1), np.full(dimensions, math.log(LOGISTIC_SD)))
+    for _ in range(MAX_ROUNDS):
+        sample_around(mode, SEARCH_DRAWS)
+        mode, gain = model.step(model.log_posterior, samples, mode)
+        if gain < 1:
+            break
+    sample_around(mode, MAIN_DRAWS)
+    mode, _ = model.step(model.log_posterior, samples, mode)
     draws, weights = _posterior(model, samples, mode, rng)
-    radius = 3 * Moments.of(draws, weights).sd
-    radius[-len(centre) :] = math.log(COLLAPSE)
-    best = _maximise(lambda x: model.log_marginal(samples, x), mode, radius)
+    people = model.people(samples, draws, weights)
+
+    # The same again without the priors, which keep the spreads from 0.
+    best, floor = mode, model.split(mode)[1] / COLLAPSE
+    for turn in range(MAX_ROUNDS // 2):
+        if turn:
+            sample_around(best, int(MAIN_DRAWS / 2 * max(FEW / len(groups), 1)))
+        best, gain = model.step(model.log_marginal, samples, best, floor)
+        if gain < 0.1:
+            break
     means, spreads = model.split(best)
 
     def integral_with(final: Array) -> Integral:
@@ -95,13 +116,13 @@ def fit_population(
                 scorer.integrate(
                     Sample(sample.people, scores, sample.log_ratios),
                     lambda people, z: _standard_normal(z),
-                    EFFECTIVE_DRAWS * len(centre),
+                    EFFECTIVE_DRAWS * dimensions,
                     lambda people, z: natural(points(people, z)),
                 )
             )
         return Integral(*map(np.concatenate, zip(*parts, strict=True)))
 
-    collapsed = np.where(spreads * COLLAPSE < 1.001 * model.split(mode)[1], 0.0, spreads)
+    collapsed = np.where(spreads < 1.001 * floor, 0.0, spreads)
     integral = integral_with(collapsed)
     if not collapsed.all():
         # A stepwise likelihood is jagged, and a spread of exactly 0 may then fit worse.
@@ -109,8 +130,8 @@ def fit_population(
         margin = 0.1 + 2 * math.hypot(*integral.error, *other.error)
         if _total(other) > _total(integral) + margin or _lost(integral) > _lost(other):
             collapsed, integral = spreads, other
-    people = model.people(samples, draws, weights)
-    return Population(means, collapsed, integral, *model.split(draws), weights, people)
+    error = math.hypot(gain, *integral.error)
+    return Population(means, collapsed, integral, error, *model.split(draws), weights, people)
 
 
 @dataclass(frozen=True)
@@ -165,6 +186,23 @@ class _Model:
         prior, slopes = self.log_hyperprior(x[:, None])
         return marginal + prior[0], gradient + slopes[:, 0]
 
+    def step(
+        self, objective: Objective, samples: Sequence[Sample], x: Array, floor: Array | float = 1e-4
+    ) -> tuple[Array, float]:
+        """The best population that samples drawn for x can judge, and how much better it is."""
+        means, spreads = self.split(x)
+        reach = np.append(np.tile(spreads, len(means)), [math.log(REACH)] * len(spreads))
+        lowest = np.append(np.full(means.size, -np.inf), np.log(floor + 0 * spreads))
+        bounds = [(min(max(low, -1), 0), 1) for low in (lowest - x) / reach]
+        start = objective(samples, x)[0]
+
+        def loss(move: Array) -> tuple[float, Array]:
+            value, gradient = objective(samples, x + reach * move)
+            return start - value, -reach * gradient
+
+        found = minimize(loss, 0 * x, jac=True, bounds=bounds, options={"ftol": 1e-4, "gtol": 1e-2})
+        return x + reach * found.x, -found.fun
+
     def reweighted(
         self, samples: Sequence[Sample], draws: Array
     ) -> Iterator[tuple[int, Array, Array, Array]]:
@@ -203,32 +241,6 @@ class _Model:
         return found
 
 
-def _search(sampler: Sampler, model: _Model) -> tuple[Array, list[Sample]]:
-    """The posterior's mode, and samples for the populations around it.
-
-    Each round samples for the last population, and moves it as far as those samples can tell.
-    """
-    dimensions, count = len(model.centre), model.groups.max() + 1
-    x = np.append(np.tile(model.centre, count), np.full(dimensions, math.log(LOGISTIC_SD)))
-    size = SEARCH_DRAWS * dimensions
-    samples = [
-        sampler.draw(people, [Proposal.standard(model.centre, len(people))], 2 * size)
-        for people in blocks(len(model.groups))
-    ]
-    for turn in range(MAX_ROUNDS):
-        priors = [model.prior(x, widened) for widened in (1, 1 / REACH, REACH)]
-        for index, sample in enumerate(samples):
-            samples[index] = sampler.adapt(sample, priors, size)
-        units = np.append(np.tile(model.split(x)[1], count), np.ones(dimensions))
-        radius = np.append(REACH * units[:-dimensions], np.full(dimensions, math.log(REACH)))
-        last, x = x, _maximise(lambda x: model.log_posterior(samples, x), x, radius)
-        if size > SEARCH_DRAWS * dimensions:
-            break
-        if (np.abs(x - last) < SETTLED * units).all() or turn == MAX_ROUNDS - 2:
-            size = MAIN_DRAWS * dimensions
-    return x, samples
-
-
 def _posterior(
     model: _Model, samples: Sequence[Sample], mode: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
@@ -238,34 +250,23 @@ def _posterior(
         total = model.log_hyperprior(draws[0])[0]
         for _person, _points, weights, log_scale in model.reweighted(samples, draws[0]):
             total += log_scale + np.log(weights.sum(1))
-        return total[None]
+        # The samples cannot judge a population far narrower than their own. Leaving those out
+        # widens the intervals a little.
+        judged = (model.split(draws[0] - mode[:, None])[1] > 1 / REACH**2).all(0)
+        return np.where(judged, total, -np.inf)[None]
 
     step, slope = 1e-5, model.log_posterior(samples, mode)[1]
     slopes = [model.log_posterior(samples, x)[1] for x in mode + step * np.eye(len(mode))]
     curvatures, axes = np.linalg.eigh((slope - np.array(slopes)) / step)
     widths = np.maximum(np.abs(curvatures), MEAN_SCALE**-2) ** -0.5
     proposal = Proposal(mode[None, :, None], (axes * widths * INFLATION / LOGISTIC_SD)[None])
-    sampler, size = Sampler(log_posterior, rng), POPULATION_DRAWS * len(mode)
-    proposals = [proposal]
-    for _ in range(MAX_POPULATION_ROUNDS):
-        sample = sampler.draw(np.arange(1), proposals, size)
-        if effective_size(sample.log_ratios)[0] > size / 2:
-            break
-        proposals.append(Proposal.matching(sample.points, sample.log_ratios))
+    sampler, only = Sampler(log_posterior, rng), np.arange(1)
+    size = int(POPULATION_DRAWS * len(mode) * max(FEW / len(model.groups), 1) ** 0.5)
+    sample = sampler.draw(only, [proposal], size)
+    if effective_size(sample.log_ratios)[0] < size / 2:
+        better = Proposal.matching(sample.points, sample.log_ratios)
+        sample = sampler.draw(only, [proposal, better, better], size // 2)
     return sample.points[0], truncated(sample.log_ratios, enough(len(mode)))[0]
-
-
-def _maximise(objective: Callable[[Array], tuple[float, Array]], x: Array, radius: Array) -> Array:
-    """The peak within `radius` of x, for an objective that also returns its gradient."""
-    from scipy.optimize import minimize
-
-    def loss(step: Array) -> tuple[float, Array]:
-        value, gradient = objective(x + radius * step)
-        return start - value, -radius * gradient
-
-    start, bounds = objective(x)[0], [(-1, 1)] * len(x)
-    options = {"ftol": 1e-4, "gtol": 1e-2}
-    return x + radius * minimize(loss, 0 * x, jac=True, bounds=bounds, options=options).x
 
 
 def _standard_normal(scores: Array) -> Array:

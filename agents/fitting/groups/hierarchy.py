@@ -1,0 +1,217 @@
+"""The hierarchical fit of an agent: a population, and each person as one of it."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from hiddenrule_env.checks import Array
+from hiddenrule_env.seeds import Purpose, generator
+
+from ..agents.likelihood import Likelihood
+from ..agents.result import AgentFit
+from ..optimize import Estimate, axis_of
+from ..results import Fit, Text
+from .integration import Moments
+from .space import Space
+
+if TYPE_CHECKING:
+    from .population import Population
+
+MAX_PARAMETERS = 8
+MAX_GROUPS = 12
+POPULATION_COLUMNS = [
+    "scale",
+    *(f"{name}{part}" for name in ("mean", "sd") for part in ("", "_se", "_low", "_high")),
+    *("median", "median_low", "median_high"),
+]
+DIFFERENCE_COLUMNS = ["parameter", "group", "minus", "difference", "se", "low", "high"]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PersonFit(Fit):
+    """Posterior means with 95% intervals. `loglik` is marginal: the parameters are integrated out."""
+
+    low: dict[str, float]
+    high: dict[str, float]
+
+    @property
+    def npar(self) -> int:
+        return 0  # only the population's parameters are fitted
+
+    def row(self) -> dict[str, Any]:
+        row = {k: v for k, v in super().row().items() if k not in ("aic", "bic", "npar")}
+        return row | {"low": self.low, "high": self.high}
+
+    def _measures(self) -> str:
+        return f"marginal log-likelihood {self.loglik:.4f}"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class HierarchicalFit(AgentFit):
+    """docs/groups.md describes the tables. `npar` counts the means and spreads."""
+
+    population: pd.DataFrame = field()
+    differences: pd.DataFrame = field()
+    evidence_error: float = field()
+
+    @property
+    def evidence(self) -> float:
+        """The marginal log-likelihood."""
+        return self.loglik
+
+    @property
+    def npar(self) -> int:
+        return len(self.population) + len(self.population.index.unique("parameter"))
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.npar - 2 * self.evidence
+
+    @property
+    def bic(self) -> float:
+        return self.npar * math.log(self.nobs) - 2 * self.evidence
+
+    def summary(self) -> Text:
+        shown = ["scale", "mean", "mean_se", "sd", "sd_se", "median", "median_low", "median_high"]
+        tables = (self.population[shown], self.differences.set_index(DIFFERENCE_COLUMNS[:3]))
+        lines = [
+            f"{self.model}, {len(self.fits):,} people, {self.nobs:,} choices",
+            *(table.to_string(float_format="{:.3f}".format) for table in tables if len(table)),
+            f"marginal log-likelihood {self.evidence:.2f} ± {self.evidence_error:.2f}",
+            *(f"note: {note}" for note in self.notes),
+        ]
+        return Text("\n".join(lines))
+
+
+def fit_hierarchy(
+    likelihood: Likelihood, people: Mapping[str, Array], notes: Sequence[str] = (), seed: int = 0
+) -> HierarchicalFit:
+    """`people` holds each subject's episodes. Each of the log's groups has its own means."""
+    from .population import fit_population  # SciPy's optimiser is slow to load
+
+    model, log, episodes = likelihood.model, likelihood.log, list(people.values())
+    space = Space(Likelihood(model, log, precise=False), episodes)
+    labels = [""] * len(people) if log.groups is None else [log.groups[own[0]] for own in episodes]
+    names, groups = np.unique(np.array(labels, object), return_inverse=True)
+    _check_size(model.name, len(space.bijectors), len(people), len(names))
+
+    if space.bijectors:
+        rng = generator(seed, Purpose.FITTING)
+        found = fit_population(space.log_likelihood, groups, space.centre, rng, space.natural)
+        evidences, error = found.integral.log_evidence, found.error
+        estimates = _people(found, space, groups)
+        population, differences = _population(found, space, names), _differences(found, space, names)
+    else:
+        evidences, error, estimates = space.without_dimensions(), 0, np.empty((4, len(people), 0))
+        population, differences = [], []
+
+    fits, whole = {}, space.best_whole_values(estimates[0])
+    for place, (subject, own) in enumerate(people.items()):
+        mean, se, low, high = (
+            dict(zip(space.bijectors, row.tolist(), strict=True)) for row in estimates[:, place]
+        )
+        values = mean | whole[place]
+        fits[subject] = PersonFit(
+            model.name,
+            model.fixed,
+            [Estimate(axis_of(n, p), values[n], se.get(n, math.nan)) for n, p in model.free.items()],
+            float(evidences[place]),
+            int((~log.trials.missed[log.rows(own)]).sum()),
+            [] if evidences[place] > -np.inf else [_IMPOSSIBLE],
+            low=low,
+            high=high,
+        )
+
+    index = ["group", "parameter"]
+    table = pd.DataFrame(population, columns=index + POPULATION_COLUMNS).set_index(index)
+    contrasts = pd.DataFrame(differences, columns=DIFFERENCE_COLUMNS)
+    for name in set(names) - set(names[groups[evidences > -np.inf]]):  # only the prior is left
+        table.loc[table.index.get_level_values("group") == name, POPULATION_COLUMNS[1:]] = np.nan
+        contrasts.loc[(contrasts[["group", "minus"]] == name).any(axis=1), "difference":] = np.nan
+    return HierarchicalFit(
+        model.name,
+        "subject",
+        fits,
+        [*notes, *_notes(table, evidences)],
+        likelihood,
+        population=table.droplevel("group") if log.groups is None else table,
+        differences=contrasts,
+        evidence_error=error,
+    )
+
+
+_IMPOSSIBLE = "impossible choices under every value that was tried, so the group's values are shown"
+
+
+def _check_size(model: str, parameters: int, people: int, groups: int) -> None:
+    if parameters > MAX_PARAMETERS:
+        raise ValueError(
+            f"{model} has {parameters} free parameters, and a hierarchical fit takes at most "
+            f"{MAX_PARAMETERS}: fix some"
+        )
+    if groups > MAX_GROUPS:
+        raise ValueError(f"the group column has {groups} values, and may have at most {MAX_GROUPS}")
+    if people <= groups:
+        raise ValueError(
+            "a hierarchical fit learns how people vary, so it needs a group of two or more; "
+            "fit separately, without --hierarchical and --group"
+        )
+
+
+def _people(found: "Population", space: Space, groups: Array) -> Array:
+    """Means, standard errors and the intervals' two ends: (4, people, parameters)."""
+    possible = found.integral.log_evidence[:, None] > -np.inf
+    means = np.where(possible, found.integral.means, space.natural(found.means[groups]))
+    centre, sd = (np.nan_to_num(each) for each in found.people)
+    ends = [space.natural(centre + shift * sd) for shift in (-1.96, -1, 1, 1.96)]
+    rest = (ends[2] - ends[1]) / 2, np.minimum(ends[0], means), np.maximum(ends[3], means)
+    return np.array([means, *np.where(possible, rest, np.nan)])
+
+
+def _population(found: "Population", space: Space, names: Array) -> list[tuple[Any, ...]]:
+    rows = []
+    for group, name in enumerate(names):
+        for place, (parameter, bijector) in enumerate(space.bijectors.items()):
+            mean = _summary(found.means[group, place], found.mean_draws[group, place], found.weights)
+            sd = np.maximum(_summary(found.spreads[place], found.spread_draws[place], found.weights), 0)
+            median = bijector.forward(mean[[0, 2, 3]])
+            rows.append((name, parameter, bijector.name, *mean, *sd, *median))
+    return rows
+
+
+def _differences(found: "Population", space: Space, names: Array) -> list[tuple[Any, ...]]:
+    rows = []
+    for place, parameter in enumerate(space.bijectors):
+        means, draws = found.means[:, place], found.mean_draws[:, place]
+        for a, b in itertools.combinations(range(len(names)), 2):
+            summary = _summary(means[b] - means[a], draws[b] - draws[a], found.weights)
+            rows.append((parameter, names[b], names[a], *summary))
+    return rows
+
+
+def _summary(estimate: float, draws: Array, weights: Array) -> Array:
+    """The estimate, the posterior's standard deviation, and a 95% interval that holds the estimate.
+
+    The interval comes from moments, which need far fewer draws than quantiles do.
+    """
+    mean, sd = Moments.of(draws, weights)
+    return np.array([estimate, sd, min(mean - 1.96 * sd, estimate), max(mean + 1.96 * sd, estimate)])
+
+
+def _notes(population: pd.DataFrame, evidences: Array) -> list[str]:
+    notes = [
+        f"these data do not show that people differ in {name}: its sd is estimated as 0, so a "
+        "group's members share one estimate. The intervals allow for differences"
+        for name in population[population["sd"] == 0].index.unique("parameter")
+    ]
+    if lost := np.isneginf(evidences).sum():
+        notes.append(
+            f"{lost} of {len(evidences)} people made choices that the model cannot make, and count "
+            "for nothing in its population. A head with lapses, such as +epsilon, allows any choice"
+        )
+    return notes

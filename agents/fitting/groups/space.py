@@ -1,0 +1,55 @@
+"""An agent's likelihood as a function on the real line, where a normal prior makes sense."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from hiddenrule_env.checks import Array
+
+from ..agents.likelihood import Likelihood
+from .integration import log_mean_exp
+
+
+class Space:
+    """Each free parameter is a dimension, but for whole numbers, whose values are all summed."""
+
+    def __init__(self, likelihood: Likelihood, people: Sequence[Array]) -> None:
+        """`people` holds each one's episodes."""
+        self._likelihood, self._people = likelihood, people
+        free, whole = likelihood.model.free, likelihood.model.whole_values()
+        self.bijectors = {name: each.bijector for name, each in free.items() if name not in whole}
+        self._whole = [dict(zip(whole, n, strict=True)) for n in itertools.product(*whole.values())]
+        # Where weak priors are centred: an interval's middle, and otherwise the default.
+        self.centre = np.zeros(len(self.bijectors))
+        for place, (name, bijector) in enumerate(self.bijectors.items()):
+            default = free[name].default
+            if bijector.name != "logit" and default and free[name].low < default < free[name].high:
+                self.centre[place] = bijector.inverse(np.array(default))
+
+    def natural(self, points: Array) -> Array:
+        """The parameters' own values. The second axis is that of the dimensions."""
+        values = np.empty(points.shape)
+        for place, bijector in enumerate(self.bijectors.values()):
+            values[:, place] = bijector.forward(points[:, place])
+        return values
+
+    def log_likelihood(self, people: Array, points: Array) -> Array:
+        return log_mean_exp(self._by_whole_values(people, self.natural(points)), 0)
+
+    def without_dimensions(self) -> Array:
+        """Everyone's log evidence, where there is nothing to integrate."""
+        count = len(self._people)
+        return self.log_likelihood(np.arange(count), np.empty((count, 0, 1)))[:, 0]
+
+    def best_whole_values(self, values: Array) -> list[dict[str, int]]:
+        """For everyone, given their other parameters' values."""
+        each = self._by_whole_values(np.arange(len(values)), values[..., None])
+        return [self._whole[best] for best in each[..., 0].argmax(0)]
+
+    def _by_whole_values(self, people: Array, values: Array) -> Array:
+        draws = values.shape[2]
+        named = {name: values[:, place].ravel() for place, name in enumerate(self.bijectors)}
+        which = np.repeat(people, draws)
+        each = [self._likelihood.of_groups(self._people, which, named | n) for n in self._whole]
+        return np.reshape(each, (len(each), len(people), draws))
