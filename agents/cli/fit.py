@@ -81,21 +81,23 @@ def fit(
         if given:
             needs = "--agent" if formula else "--formula"
             raise ValueError(f"--{name.replace('_', '-')} goes with {needs}")
-    files, names = _files_and_models(files, rule or agent or [])
+    files, names = files_and_models(files, rule or agent or [])
     check_outputs(tables=[out, trials], folders=[report], inputs=files, overwrite=overwrite)
 
     if formula:
         reading |= {"discount": discount, "by": by, "count_from": count_from}
         models = _fit_tables(files, formula, names or ["softmax"], reading)
     else:
-        models = _fit_agents(files, names, how, reading, report, overwrite)
+        models = _fit_agents(files, names, how, reading)
     written = _write(models, out, trials, report, overwrite)
     _print(models, json)
     for what, path in written.items():
         say(f"Wrote the {what} to {path}", stderr=True)
 
 
-def _files_and_models(words: list[Path], named: list[str]) -> tuple[list[Path], list[str]]:
+def files_and_models(
+    words: list[Path], named: list[str], at_least: int = 1
+) -> tuple[list[Path], list[str]]:
     """In `fit a.csv b.csv --agent delta wsls`, the parser hands over `wsls` with the files."""
     from ..learners import LEARNERS
 
@@ -104,7 +106,7 @@ def _files_and_models(words: list[Path], named: list[str]) -> tuple[list[Path], 
             return str(path) not in LEARNERS and not (path / "agent.json").exists()
         return path.exists() or (path.suffix[1:].isalpha() and ":" not in path.name)
 
-    more = [word for word in words[1:] if named and not is_data(word)]
+    more = [word for word in words[at_least:] if named and not is_data(word)]
     return [word for word in words if word not in more], [*named, *map(str, more)]
 
 
@@ -124,8 +126,6 @@ def _fit_agents(
     specs: list[str],
     how: dict[str, Any],
     reading: dict[str, Any],
-    report: Path | None,
-    overwrite: bool,
 ) -> "Sequence[Total]":
     from ..fitting import fit_agent, read_log
     from ..fitting.agents.model import Model
@@ -134,10 +134,6 @@ def _fit_agents(
     for name in (name for name in names if names.count(name) > 1):
         raise ValueError(f"{name} is given twice")
     log = read_log(files, group=how["group"], **reading)
-    if report:
-        from ..fitting.checks.report import check_report
-
-        check_report(log, report, overwrite)
     # A hierarchical fit's marginal likelihood already does the work of a held-out score.
     held_out, fits = len(specs) > 1 and not (how["hierarchical"] or how["group"]), []
     with progress_share("fitting") as progress:
@@ -173,11 +169,11 @@ def _write(
 
 
 def _print(models: "Sequence[Total]", json: bool) -> None:
-    from .group_output import print_comparison
+    from .group_output import json_rows, print_comparison
 
     print_notes(dict.fromkeys(note for model in models for note in model.notes), stderr=json)
     if json:
-        print_json(row for model in models for row in model.rows())
+        print_json(row for model in models for row in json_rows(model))
         return
     for model in models:
         print_fits(model)

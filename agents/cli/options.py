@@ -26,7 +26,7 @@ Feedback = Annotated[
     ),
 ]
 
-_written = ContextVar("task_options_written", default=False)
+_written: ContextVar[frozenset[str]] = ContextVar("task_options_written", default=frozenset())
 _TASK_OPTIONS = {
     "schedule": (
         str,
@@ -77,7 +77,7 @@ def task_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_task(**options: Any) -> None:
         given = {name: v for name in _TASK_OPTIONS if (v := options.pop(name)) is not None}
-        _written.set(bool(given))
+        _written.set(frozenset(given))
         command(task=_task(given), **options)
 
     with_task.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
@@ -85,8 +85,8 @@ def task_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_task
 
 
-def task_given() -> bool:
-    """Whether the command was given any of the task's options."""
+def task_given() -> frozenset[str]:
+    """Which of the task's options the command was given."""
     return _written.get()
 
 

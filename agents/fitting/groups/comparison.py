@@ -51,7 +51,9 @@ def log_evidences(fits: Sequence[Total]) -> Array:
     return np.array(
         [
             [
-                fit.fits[name].loglik if isinstance(fit, HierarchicalFit) else -fit.fits[name].bic / 2
+                fit.fits[name].loglik
+                if isinstance(fit, HierarchicalFit)
+                else -fit.fits[name].bic / 2
                 for name in fits[0].fits
             ]
             for fit in fits

@@ -40,10 +40,10 @@ def log_evidences(likelihood: Likelihood, sets: Sequence[Array]) -> list[float]:
 
     That prior is logistic on the transformed scale, which makes it uniform on an interval.
     """
-    space = Space(Likelihood(likelihood.model, likelihood.log, precise=False), sets)
-    if not space.bijectors:
+    space = Space(likelihood, sets)
+    if not space.axes:
         return space.without_dimensions().tolist()
-    sampler, draws = Sampler(space.log_likelihood), DRAWS * len(space.bijectors)
+    sampler, draws = Sampler(space.log_likelihood), DRAWS * len(space.axes)
     weak = Proposal.standard(space.centre, 1)
 
     def prior(_: Array, points: Array) -> Array:

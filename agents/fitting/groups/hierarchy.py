@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,7 +34,7 @@ DIFFERENCE_COLUMNS = ["parameter", "group", "minus", "difference", "se", "low", 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PersonFit(Fit):
-    """Posterior means with 95% intervals. `loglik` is marginal: the parameters are integrated out."""
+    """Posterior means with 95% intervals. In `loglik` the parameters are integrated out."""
 
     low: dict[str, float]
     high: dict[str, float]
@@ -55,9 +55,9 @@ class PersonFit(Fit):
 class HierarchicalFit(AgentFit):
     """docs/groups.md describes the tables. `npar` counts the means and spreads."""
 
-    population: pd.DataFrame = field()
-    differences: pd.DataFrame = field()
-    evidence_error: float = field()
+    population: pd.DataFrame
+    differences: pd.DataFrame
+    evidence_error: float
 
     @property
     def evidence(self) -> float:
@@ -76,6 +76,13 @@ class HierarchicalFit(AgentFit):
     def bic(self) -> float:
         return self.npar * math.log(self.nobs) - 2 * self.evidence
 
+    def population_of(self, group: str) -> pd.DataFrame:
+        """One group's rows of `population`, by parameter. Without groups, all of them."""
+        if self.group is None:
+            return self.population
+        own = self.population.index.get_level_values("group") == group
+        return self.population[own].droplevel("group")
+
     def summary(self) -> Text:
         shown = ["scale", "mean", "mean_se", "sd", "sd_se", "median", "median_low", "median_high"]
         tables = (self.population[shown], self.differences.set_index(DIFFERENCE_COLUMNS[:3]))
@@ -89,23 +96,26 @@ class HierarchicalFit(AgentFit):
 
 
 def fit_hierarchy(
-    likelihood: Likelihood, people: Mapping[str, Array], notes: Sequence[str] = (), seed: int = 0
+    likelihood: Likelihood, people: Mapping[str, Array], seed: int = 0
 ) -> HierarchicalFit:
     """`people` holds each subject's episodes. Each of the log's groups has its own means."""
     from .population import fit_population  # SciPy's optimiser is slow to load
 
     model, log, episodes = likelihood.model, likelihood.log, list(people.values())
-    space = Space(Likelihood(model, log, precise=False), episodes)
+    space = Space(likelihood, episodes)
     labels = [""] * len(people) if log.groups is None else [log.groups[own[0]] for own in episodes]
     names, groups = np.unique(np.array(labels, object), return_inverse=True)
-    _check_size(model.name, len(space.bijectors), len(people), len(names))
+    _check_size(model.name, len(space.axes), len(people), len(names))
 
-    if space.bijectors:
+    if space.axes:
         rng = generator(seed, Purpose.FITTING)
         found = fit_population(space.log_likelihood, groups, space.centre, rng, space.natural)
         evidences, error = found.integral.log_evidence, found.error
         estimates = _people(found, space, groups)
-        population, differences = _population(found, space, names), _differences(found, space, names)
+        population, differences = (
+            _population(found, space, names),
+            _differences(found, space, names),
+        )
     else:
         evidences, error, estimates = space.without_dimensions(), 0, np.empty((4, len(people), 0))
         population, differences = [], []
@@ -113,16 +123,19 @@ def fit_hierarchy(
     fits, whole = {}, space.best_whole_values(estimates[0])
     for place, (subject, own) in enumerate(people.items()):
         mean, se, low, high = (
-            dict(zip(space.bijectors, row.tolist(), strict=True)) for row in estimates[:, place]
+            dict(zip(space.axes, row.tolist(), strict=True)) for row in estimates[:, place]
         )
         values = mean | whole[place]
         fits[subject] = PersonFit(
             model.name,
             model.fixed,
-            [Estimate(axis_of(n, p), values[n], se.get(n, math.nan)) for n, p in model.free.items()],
+            [
+                Estimate(axis_of(n, p), values[n], se.get(n, math.nan))
+                for n, p in model.free.items()
+            ],
             float(evidences[place]),
             int((~log.trials.missed[log.rows(own)]).sum()),
-            [] if evidences[place] > -np.inf else [_IMPOSSIBLE],
+            [],
             low=low,
             high=high,
         )
@@ -137,15 +150,12 @@ def fit_hierarchy(
         model.name,
         "subject",
         fits,
-        [*notes, *_notes(table, evidences)],
+        _notes(model.name, table, evidences),
         likelihood,
         population=table.droplevel("group") if log.groups is None else table,
         differences=contrasts,
         evidence_error=error,
     )
-
-
-_IMPOSSIBLE = "impossible choices under every value that was tried, so the group's values are shown"
 
 
 def _check_size(model: str, parameters: int, people: int, groups: int) -> None:
@@ -176,17 +186,21 @@ def _people(found: "Population", space: Space, groups: Array) -> Array:
 def _population(found: "Population", space: Space, names: Array) -> list[tuple[Any, ...]]:
     rows = []
     for group, name in enumerate(names):
-        for place, (parameter, bijector) in enumerate(space.bijectors.items()):
-            mean = _summary(found.means[group, place], found.mean_draws[group, place], found.weights)
-            sd = np.maximum(_summary(found.spreads[place], found.spread_draws[place], found.weights), 0)
-            median = bijector.forward(mean[[0, 2, 3]])
-            rows.append((name, parameter, bijector.name, *mean, *sd, *median))
+        for place, (parameter, axis) in enumerate(space.axes.items()):
+            mean = _summary(
+                found.means[group, place], found.mean_draws[group, place], found.weights
+            )
+            sd = np.maximum(
+                _summary(found.spreads[place], found.spread_draws[place], found.weights), 0
+            )
+            median = axis.value(mean[[0, 2, 3]])
+            rows.append((name, parameter, axis.bijector.name, *mean, *sd, *median))
     return rows
 
 
 def _differences(found: "Population", space: Space, names: Array) -> list[tuple[Any, ...]]:
     rows = []
-    for place, parameter in enumerate(space.bijectors):
+    for place, parameter in enumerate(space.axes):
         means, draws = found.means[:, place], found.mean_draws[:, place]
         for a, b in itertools.combinations(range(len(names)), 2):
             summary = _summary(means[b] - means[a], draws[b] - draws[a], found.weights)
@@ -200,18 +214,22 @@ def _summary(estimate: float, draws: Array, weights: Array) -> Array:
     The interval comes from moments, which need far fewer draws than quantiles do.
     """
     mean, sd = Moments.of(draws, weights)
-    return np.array([estimate, sd, min(mean - 1.96 * sd, estimate), max(mean + 1.96 * sd, estimate)])
+    return np.array(
+        [estimate, sd, min(mean - 1.96 * sd, estimate), max(mean + 1.96 * sd, estimate)]
+    )
 
 
-def _notes(population: pd.DataFrame, evidences: Array) -> list[str]:
-    notes = [
-        f"these data do not show that people differ in {name}: its sd is estimated as 0, so a "
-        "group's members share one estimate. The intervals allow for differences"
-        for name in population[population["sd"] == 0].index.unique("parameter")
-    ]
+def _notes(model: str, population: pd.DataFrame, evidences: Array) -> list[str]:
+    notes = []
+    if alike := ", ".join(population[population["sd"] == 0].index.unique("parameter")):
+        notes.append(
+            f"{model}: the data do not show that people differ in {alike}. The sd is estimated "
+            "as 0, so a group's members share one estimate; the intervals allow for differences"
+        )
     if lost := np.isneginf(evidences).sum():
         notes.append(
-            f"{lost} of {len(evidences)} people made choices that the model cannot make, and count "
-            "for nothing in its population. A head with lapses, such as +epsilon, allows any choice"
+            f"{lost} of {len(evidences)} people made choices that {model} cannot make. They do "
+            "not count in its population, and show their group's medians. A head with lapses, "
+            "such as +epsilon_greedy, allows any choice"
         )
     return notes

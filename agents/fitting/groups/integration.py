@@ -12,6 +12,8 @@ import numpy as np
 
 from hiddenrule_env.checks import Array
 
+from ..optimize.axes import spread
+
 LogDensity = Callable[[Array, Array], Array]  # (people,), points -> (people, draws)
 
 BLOCK = 128  # people who are sampled together, which bounds the memory
@@ -143,7 +145,9 @@ class Sampler:
             shares = weights.reshape(len(places), REPLICATES, -1).sum(2)
             found.log_evidence[places] = log_mean_exp(log_weights, 1)
             found.error[places] = shares.std(1, ddof=1) * math.sqrt(REPLICATES)
-            found.means[places] = np.vecdot(function(sample.people, sample.points), weights[:, None])
+            found.means[places] = np.vecdot(
+                function(sample.people, sample.points), weights[:, None]
+            )
             poor = effective_size(log_weights) < effective
             if not poor.any():
                 break
@@ -188,9 +192,7 @@ def truncated(log_weights: Array, count: int) -> Array:
 
 def _lattice(shifts: Array, size: int) -> Array:
     """Points spread more evenly than chance over the unit cube: a shifted Kronecker sequence."""
-    dimensions, root = shifts.shape[1], 2.0
-    for _ in range(30):  # to the root of x^d = x + 1, which is the golden ratio if d is 2
-        root = (1 + root) ** (1 / max(dimensions, 2))
-    steps = np.append(1 / size, root ** -np.arange(1.0, dimensions))
-    points = shifts[..., None] + steps[:, None] * np.arange(size)
+    points = shifts[..., None] + np.vstack(
+        [np.arange(size) / size, spread(size, shifts.shape[1] - 1).T]
+    )
     return np.clip(points - np.floor(points), 1e-12, 1 - 1e-12)

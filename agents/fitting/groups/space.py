@@ -16,22 +16,23 @@ class Space:
 
     def __init__(self, likelihood: Likelihood, people: Sequence[Array]) -> None:
         """`people` holds each one's episodes."""
-        self._likelihood, self._people = likelihood, people
+        self._likelihood = Likelihood(likelihood.model, likelihood.log, precise=False)
+        self._people = people
         free, whole = likelihood.model.free, likelihood.model.whole_values()
-        self.bijectors = {name: each.bijector for name, each in free.items() if name not in whole}
+        self.axes = {axis.name: axis for axis in likelihood.model.axes()}
         self._whole = [dict(zip(whole, n, strict=True)) for n in itertools.product(*whole.values())]
         # Where weak priors are centred: an interval's middle, and otherwise the default.
-        self.centre = np.zeros(len(self.bijectors))
-        for place, (name, bijector) in enumerate(self.bijectors.items()):
+        self.centre = np.zeros(len(self.axes))
+        for place, (name, axis) in enumerate(self.axes.items()):
             default = free[name].default
-            if bijector.name != "logit" and default and free[name].low < default < free[name].high:
-                self.centre[place] = bijector.inverse(np.array(default))
+            if axis.bijector.name != "logit" and default and axis.low < default < axis.high:
+                self.centre[place] = axis.coordinate(default)
 
     def natural(self, points: Array) -> Array:
         """The parameters' own values. The second axis is that of the dimensions."""
         values = np.empty(points.shape)
-        for place, bijector in enumerate(self.bijectors.values()):
-            values[:, place] = bijector.forward(points[:, place])
+        for place, axis in enumerate(self.axes.values()):
+            values[:, place] = axis.value(points[:, place])
         return values
 
     def log_likelihood(self, people: Array, points: Array) -> Array:
@@ -49,7 +50,7 @@ class Space:
 
     def _by_whole_values(self, people: Array, values: Array) -> Array:
         draws = values.shape[2]
-        named = {name: values[:, place].ravel() for place, name in enumerate(self.bijectors)}
+        named = {name: values[:, place].ravel() for place, name in enumerate(self.axes)}
         which = np.repeat(people, draws)
         each = [self._likelihood.of_groups(self._people, which, named | n) for n in self._whole]
         return np.reshape(each, (len(each), len(people), draws))

@@ -1,0 +1,27 @@
+"""Playing a model through a log's design, with the very learner and head that were fitted."""
+
+import numpy as np
+import pandas as pd
+
+from hiddenrule_env.checks import Array
+from hiddenrule_env.seeds import Purpose, generator
+
+from ...agent import Agent
+from ...logs import Log
+from .likelihood import pick
+from .model import Model, Values
+
+
+def played(model: Model, log: Log, values: Values, rng: np.random.Generator) -> Log:
+    """The log with the model's choices. `values` has a set of parameters for each episode."""
+
+    def agent_for(episodes: Array) -> Agent:
+        agent = model.agent(pick(values, episodes))
+        agent.reset(len(episodes), rng, log.setting)
+        return agent
+
+    return log.played_by(agent_for)
+
+
+def simulate(model: Model, log: Log, values: Values, seed: int | None) -> pd.DataFrame:
+    return played(model, log, values, generator(seed, Purpose.POLICY)).frame()
