@@ -124,7 +124,7 @@ def recover(
     else:
         if episodes is not None:
             raise ValueError("a log's design has its own episodes; leave out the number")
-        log = read_log(task, group=group, **reading | ({"feedback": feedback} if feedback else {}))
+        log = read_log(task, group=group, feedback=feedback, **reading)
         log.design()  # refuses, before the work, a log that cannot be played
         design, origins = _log_design(log, subjects)
 

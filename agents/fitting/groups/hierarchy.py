@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from hiddenrule_env.checks import Array
 from hiddenrule_env.seeds import Purpose, generator
@@ -109,7 +110,8 @@ def fit_hierarchy(
 
     if space.axes:
         rng = generator(seed, Purpose.FITTING)
-        found = fit_population(space.log_likelihood, groups, space.centre, rng, space.natural)
+        with threadpool_limits(1, "blas"):  # on matrices this small, more threads only spin
+            found = fit_population(space.log_likelihood, groups, space.centre, rng, space.natural)
         evidences, error = found.integral.log_evidence, found.error
         estimates = _people(found, space, groups)
         population, differences = (

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from threadpoolctl import threadpool_limits
 
 from hiddenrule_env.checks import Array
 
@@ -58,7 +57,6 @@ class Population:
     people: Moments
 
 
-@threadpool_limits.wrap(limits=1, user_api="blas")  # on matrices this small, threads only spin
 def fit_population(
     log_likelihood: LogDensity,
     groups: Array,
