@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from hiddenrule_agents import make_agent
+from hiddenrule_agents.benchmark import MEMORY_SUITE
 from hiddenrule_env import Task, ceiling, evaluate
 
 from .timing import Row, fastest, run, show
@@ -38,6 +39,8 @@ def rows() -> Iterator[Row]:
     seconds, widths = zip(*map(timed, tasks), strict=True)
     work = f"`ceiling`, worst of {len(tasks)} schedules × noise levels"
     yield _row(work, max(seconds), max(widths), goal)
+    seconds, widths = zip(*map(timed, MEMORY_SUITE.values()), strict=True)
+    yield _row("`ceiling`, worst of the memory suite", max(seconds), max(widths), "2 s, 0.003 wide")
     for task in (Task(horizon=100_000), Task(rules="rotations"), Task(schedule="blocks:20-60")):
         yield _row(f"`ceiling`, `{task}`", *timed(task))
 

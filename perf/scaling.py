@@ -8,28 +8,32 @@ from functools import partial
 
 import gymnasium as gym
 
-from hiddenrule_agents import make_agent
-from hiddenrule_agents.choice_rules import HEADS
+from hiddenrule_agents import make_agent, record
 from hiddenrule_agents.learners import LEARNERS
 from hiddenrule_env import Task, evaluate
-from hiddenrule_env.wrappers import Feedback, RevealLabel
+from hiddenrule_env.wrappers import Feedback, Regions, RevealLabel
 
 from .envs import single, vector
 from .timing import Row, fastest, show
 
 UNTUNED = {"m": 0.7, "s": 1.3, "horizon": 137, "schedule": "hazard:0.07"}
-EPISODES, ENVS, HORIZONS = (100, 10_000, 100_000), (4, 300, 3000), (13, 137, 1370)
+EPISODES, ENVS, HORIZONS = (100, 5000, 50_000), (4, 300, 3000), (13, 137, 1370)
 TASKS = [
     {"schedule": "every:31"},
     {"schedule": "at:5,77"},
     {"schedule": "random:3"},
     {"schedule": "blocks:9-23"},
     {"rules": "rotations", "feedback_noise": 0.1},
+    {"rules": "permutations"},
+    {"rules": "grid:7x5"},
+    {"feedback_delay": 5},
+    {"rules": "grid:7x5", "feedback_delay": 5},
 ]
 WRAPPERS = {
     "bare": lambda env: env,
     "`Feedback(6)`": partial(Feedback, history=6),
     "`RevealLabel`": RevealLabel,
+    "`Regions`": Regions,
 }
 
 
@@ -59,8 +63,9 @@ def _vector(wrap: Callable, options: dict, n: int) -> tuple[Callable, int]:
 
 def rows() -> Iterator[Row]:
     blocks = {"schedule": "blocks:9-23"}
+    grid = ("`grid:7x5`, delay 5", WRAPPERS["bare"], TASKS[-1])
     envs = [*((name, wrap, {}) for name, wrap in WRAPPERS.items())]
-    for name, wrap, options in [*envs, ("`blocks:9-23`", WRAPPERS["bare"], blocks)]:
+    for name, wrap, options in [*envs, ("`blocks:9-23`", WRAPPERS["bare"], blocks), grid]:
         yield _row(f"a step, {name}; horizon {{}}", HORIZONS, partial(_single, wrap, options))
         yield _row(f"a vector step, {name}; {{}} envs", ENVS, partial(_vector, wrap, options))
 
@@ -71,10 +76,15 @@ def rows() -> Iterator[Row]:
     for options in TASKS:
         work = " ".join(f"{key}={value}" for key, value in options.items())
         yield _row(f"`bayes`, {work}; the same", EPISODES, partial(_evaluation, "bayes", options))
-    for learner in LEARNERS:
-        heads = [_row("", EPISODES, partial(_evaluation, f"{learner}+{h}", {})) for h in HEADS]
-        slowest = max(heads, key=lambda row: float(row.measured.split(" / ")[1]))
-        yield Row(f"`{learner}` with its slowest head; the same", slowest.measured)
+    specs = [f"{learner}+softmax" for learner in LEARNERS]
+    for spec in [*specs, "rw:stay=0.1+softmax+epsilon", "bayes:window=16"]:
+        yield _row(f"`{spec}`; the same", EPISODES, partial(_evaluation, spec, {}))
+    agent = make_agent("delta+softmax")
+    yield _row(
+        "`record`; {} episodes",
+        (100, 1000, 10_000),
+        lambda n: (partial(record, agent, task, n), n * 137),
+    )
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ class Delta(Checked):
 class RescorlaWagner(Checked):
     """As `Delta`, but only the rules that gave the action learn, and they learn from the reward."""
 
-    alpha: Value = parameter(0.9)
+    alpha: Value = parameter(0.3)
     alpha_error: Value | None = parameter(None, optional=True)
 
     start, values = Delta.start, Delta.values

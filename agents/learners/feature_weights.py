@@ -17,7 +17,7 @@ class Features(Checked):
     The rules that gave the action share one prediction error, and the others shrink by `decay`.
     """
 
-    alpha: Value = parameter(0.3)
+    alpha: Value = parameter(0.4)
     decay: Value = parameter(0.5)
 
     def start(self, n: int, setting: Setting) -> Array:
@@ -27,5 +27,6 @@ class Features(Checked):
         return trial.vote(state)
 
     def update(self, state: Array, trial: Trial, result: Result) -> Array:
-        error = result.rewarded - (state * result.chosen).sum(0)
+        # Where alpha × the number of chosen rules is over 2, it overshoots more and more.
+        error = np.clip(result.rewarded - (state * result.chosen).sum(0), -1e30, 1e30)
         return np.where(result.chosen, state + self.alpha * error, (1 - self.decay) * state)
