@@ -10,7 +10,7 @@ from hiddenrule_env import Task
 from hiddenrule_env.checks import Array, whole_number
 from hiddenrule_env.task import ACTIONS
 
-from ..tables import MissingColumn, Table, code_of, listed, numbers, refuse_rows
+from ..tables import MissingColumn, Table, code_of, listed, numbers, refuse_rows, refuse_slips
 from .log import MAX_ACTIONS, MAX_ANSWERS
 
 BLANK, OTHER = -1, -2
@@ -27,18 +27,21 @@ class Choices(NamedTuple):
 
     @classmethod
     def of(cls, table: Table, rules: Any, actions: Sequence[object] | None) -> "Choices":
+        actions = None if actions is None else list(actions)
         has_points, by_action = "x1" in table and "x2" in table, is_by_action(rules)
         given = [] if by_action else _rule_columns(table)
         if not (given or by_action or has_points):
             missing = MissingColumn("x2" if "x1" in table else "rule_0", table.header)
             raise ValueError(
                 f"{missing.problem}. For a plain bandit or reversal task, pass --rules actions. "
-                "Other logs need each rule's answer as rule_0, rule_1, ..., or a point as x1 and x2"
+                "Other logs need each rule's answer as rule_0, rule_1, ..., or a point as x1 and "
+                "x2; see --column"
             )
         sources = [table["action"]] if by_action else given
         if actions is not None and not sources:
             raise ValueError("with points the actions are 0-3; map other codes with --recode")
-        codes = _action_codes(sources, has_points) if actions is None else _distinct(actions)
+        stated = [code for code in dict.fromkeys(map(code_of, actions or ())) if code is not None]
+        codes = stated or _action_codes(sources, has_points)
         whole_number("the number of different actions (see --actions)", len(codes), 2, MAX_ACTIONS)
         hint = "Mark a miss with a blank, map codes (--recode action:-1=), or list all --actions"
         chosen = positions(table["action"], codes, False, hint)
@@ -91,15 +94,13 @@ def _rule_columns(table: Table) -> list[pd.Series]:
     return [table[name] for name in names]
 
 
-def _distinct(cells: Any) -> list[Any]:
-    return [code for code in dict.fromkeys(map(code_of, cells)) if code is not None]
-
-
 def _action_codes(columns: list[pd.Series], has_points: bool) -> list[Any]:
     ours = [float(action) for action in range(ACTIONS)]
-    found = _distinct(cell for column in columns for cell in column.unique())
+    found = {code_of(cell): column.name for column in columns for cell in column.unique()}
+    found.pop(None, None)
     if has_points and set(found) <= set(ours):
         return ours
+    refuse_slips({code: name for code, name in found.items() if isinstance(code, str)})
     return sorted(found, key=lambda code: (isinstance(code, str), code))
 
 

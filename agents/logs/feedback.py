@@ -19,6 +19,7 @@ from .evidence import mostly, related, shares
 _NONE, _REWARD, _LABEL = map(FEEDBACK.index, ("none", "reward", "label"))
 _NOT_SHOWN = "If this column is not the answer that subjects were shown, pass --feedback reward"
 _OWN_FEEDBACK = "If feedback followed every answer, pass --feedback reward"
+OWN_DELAY = "If your feedback_delay does not count trials, leave it out: --column feedback_delay="
 _OTHER_RULES = "Name the task's rules with --rules, or leave the column out: --column {}="
 
 
@@ -86,7 +87,7 @@ class Told(NamedTuple):
         hint = "Where nothing was shown, write 'none' in a column named feedback"
         refuse_rows(column, told & (rewards == BLANK), "0 or 1 where there is an action", hint)
         early = made & ~due & (kinds != _NONE) & (rewards == 1)
-        hint = "Under feedback_delay, a row holds the reward that arrived on it"
+        hint = f"A row holds the reward that arrived on it. {OWN_DELAY}"
         refuse_rows(column, early, "0 or blank where no feedback is due", hint)
         found = cls(told, rewards == 1, None)
         if "label" not in table and (told & (kinds == _LABEL)).any():

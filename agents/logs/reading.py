@@ -11,7 +11,7 @@ from hiddenrule_env.task import Trials
 
 from ..tables import MissingColumn, Source, Table, listed, load, numbers, refuse_rows
 from .codes import Choices, is_by_action
-from .feedback import Told, Truth, are_reversed
+from .feedback import OWN_DELAY, Told, Truth, are_reversed
 from .layout import Layout
 from .log import COLUMNS, MAX_TRIALS, Log
 
@@ -129,8 +129,7 @@ def _delay(table: Table) -> int:
         return 0
     delays = numbers(column := table["feedback_delay"])
     whole = (delays >= 0) & (delays <= MAX_TRIALS) & (delays == delays.round())
-    hint = "It counts trials; if yours means something else, leave it out: --column feedback_delay="
-    refuse_rows(column, ~whole, "a whole number of trials", hint)
-    hint = f"Read one delay at a time: --where feedback_delay={delays[0]:g}"
+    refuse_rows(column, ~whole, "a whole number of trials", OWN_DELAY)
+    hint = f"Read one delay at a time: --where feedback_delay={delays[0]:g}. {OWN_DELAY}"
     refuse_rows(column, delays != delays[0], "the same in every row", hint)
     return int(delays[0])

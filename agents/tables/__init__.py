@@ -1,7 +1,7 @@
 """The one table reader and writer: text files and spreadsheets, as people save them."""
 
 from .cells import code_of
-from .columns import Recoding, identities, listed, numbers, refuse_rows, row_name
+from .columns import Recoding, identities, listed, numbers, refuse_rows, refuse_slips, row_name
 from .loading import MissingColumn, Source, Table, as_table, load, select, table_files
 from .reading import read_table
 from .writing import check_writable, write_table
@@ -20,6 +20,7 @@ __all__ = [
     "numbers",
     "read_table",
     "refuse_rows",
+    "refuse_slips",
     "row_name",
     "select",
     "table_files",

@@ -14,6 +14,9 @@ from .cells import code_of, is_number, key, text_of, to_number
 
 Recoding = Mapping[str, Mapping[Any, Any]]  # column -> old value -> new value; None is a blank
 MAX_LISTED = 12  # names in one message
+# Accents, invisible characters and markup; then gaps beside a letter, and final marks.
+_MARKS = re.compile(r"\x1b\[[\d;]*m|</?[a-z]+>|&nbsp;|\*\*|[\x00-\x1f\u0300-\u036f\u200b-\u200f]")
+_SLIPS = re.compile(r"(?<=[^\W\d_])[ _.\-‐-―]+|(?<=\w)[ _.\-‐-―]+(?=[^\W\d])|[.,;:!]+$|(?<=\d)\.0$")
 
 
 def recoded(column: pd.Series, codes: Mapping[Any, Any], is_id: bool) -> pd.Series:
@@ -44,28 +47,26 @@ def numbers(column: pd.Series, hint: str = "") -> Array:
 
 
 def identities(column: pd.Series, needed: Array | bool = True) -> tuple[Array, Array]:
-    """Each row's place among the ids (-1 for a blank), and the ids as text, as they first appear.
-
-    Ids that look like slips for one another are refused: only the user knows if they are one.
-    """
+    """Each row's place among the ids (-1 for a blank), and the ids, as they first appear."""
     places, distinct = pd.factorize(column)
     refuse_rows(column, needed & (places < 0), "filled in")
     merged, ids = pd.factorize(np.array(list(map(text_of, distinct)), object))
+    places = np.append(merged, -1)[places]
+    commonest_first = np.argsort(-np.bincount(places + 1)[1:], kind="stable")
+    refuse_slips(dict.fromkeys(ids[commonest_first], column.name))
+    return places, ids
+
+
+def refuse_slips(columns_by_name: Mapping[str, object]) -> None:
+    """Refuse names that look like slips for one another: only the user knows if they are one."""
     seen: dict[str, str] = {}
-    for own in ids:
-        if (other := seen.setdefault(_likeness(own), own)) != own:
+    for own, column in columns_by_name.items():
+        plain = unicodedata.normalize("NFD", key(re.split(r"[\t\n]", own)[0]))
+        if (other := seen.setdefault(_SLIPS.sub("", _MARKS.sub("", plain)), own)) != own:
             raise ValueError(
-                f"{column.name} holds both {other!r} and {own!r}. If they are one, pass "
-                f'--recode "{column.name}:{own}={other}"; if not, recode one to a new name'
+                f"{column} holds both {other!r} and {own!r}. If they are one, pass "
+                f'--recode "{column}:{own}={other}"; if not, recode one to a new name'
             )
-    return np.append(merged, -1)[places], ids
-
-
-def _likeness(name: str) -> str:
-    """Without case, accents, final marks, or spaces and dashes that touch a letter."""
-    bare = re.sub(r"[\u0300-\u036f\u200b-\u200f]", "", unicodedata.normalize("NFD", key(name)))
-    gap, letter = r"[ _.\-‐-―]+", r"[^\W\d_]"
-    return re.sub(rf"(?<={letter}){gap}|(?<=\w){gap}(?={letter})|[.,;:!]+$|(?<=\d)\.0$", "", bare)
 
 
 def refuse_rows(column: pd.Series, wrong: Array, must_be: str, hint: str = "") -> None:

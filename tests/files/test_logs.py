@@ -132,7 +132,7 @@ def test_ids_stay_as_typed(tmp_path):
     assert read_log(path, where={"episode": "1.10"}).numbers.tolist() == [1]
 
 
-@pytest.mark.parametrize("slip", ["ANNA", "Anna.", "An na", "Ánna"])
+@pytest.mark.parametrize("slip", ["ANNA", "Anna.", "An na", "Ánna", "Anna\0", "<b>Anna</b>"])
 def test_ids_that_may_be_one_person(slip):
     data = small(subject=["Anna", slip])
     with pytest.raises(ValueError, match=f'--recode "subject:{slip}=Anna"'):
@@ -212,6 +212,7 @@ def test_labels_on_some_trials():
         ({"rule": [0, 0], "target": [0, 1]}, "target must be .* row 1"),
         ({"feedback_delay": [1, 1]}, "reward must be 0 or blank where no feedback is due"),
         ({"feedback_delay": [0, 1]}, "--where feedback_delay=0"),
+        ({"rule_0": ["up", "up."], "rule_1": "down", "action": "up"}, "both 'up' and 'up.'"),
         ({"rule_context": ["AB", None]}, "rule_context must be filled in"),
         ({"rule": [0, 1, 1, 1] * 50}, "50 of 50 right answers and 150 of 150 wrong"),
     ],
