@@ -59,9 +59,6 @@ def console(*, stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
 
 
-as_text = printable
-
-
 def say(text: str, *, stderr: bool = False) -> None:
     """Print one line, which may hold a user's text."""
     console(stderr=stderr).print(printable(text), soft_wrap=True)

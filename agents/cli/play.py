@@ -64,13 +64,13 @@ def play(
         try:
             with suppress(KeyboardInterrupt, EOFError), stoppable():
                 for trial in person.play(partial(_ask, keys)):
-                    with uninterrupted():
-                        played = trial if played is None else Trials.join([played, trial], 1)
-                        file.keep(Log.of(played, task, subject).frame())
+                    played = trial if played is None else Trials.join([played, trial], 1)
+                    file.keep(Log.of(played, task, subject).frame())
                 console().clear()
                 print(person.screen())
         finally:
-            file.close()
+            if played is not None:  # the last save may have been cut short, or have failed
+                file.close(Log.of(played, task, subject).frame())
     if played is None:
         print("\nNo trials were answered, so there is no log.")
         return
@@ -105,25 +105,25 @@ class _LogFile:
             raise ValueError(f"{path} already exists; choose another name")
         check_outputs(tables=[path])
         self.path, self._is_ours, self._problem = path, False, ""
-        self._unsaved: pd.DataFrame | None = None
 
-    def keep(self, log: "pd.DataFrame") -> None:
+    def keep(self, log: "pd.DataFrame") -> bool:
         from ..tables import write_table
 
-        self._unsaved = log
         try:
             write_table(log, self.path, overwrite=self._is_ours)
-            self._unsaved, self._is_ours = None, True
+            self._is_ours = True
+            return True
         except (OSError, ValueError) as error:
             if not self._problem:
                 self._problem, self._is_ours = f"could not write {self.path}: {error}", False
                 with suppress(OSError):
                     self.path = Path(tempfile.mkdtemp(prefix="hiddenrule-"), "play.csv")
-                    self.keep(log)
+                    return self.keep(log)
+            return False
 
-    def close(self) -> None:
-        if self._unsaved is not None:
-            print("\n" + self._unsaved.to_csv(index=False))
+    def close(self, log: "pd.DataFrame") -> None:
+        if not self.keep(log):
+            print("\n" + log.to_csv(index=False))
             raise OSError(f"{self._problem}. The log is printed above; copy it into a .csv file")
         if self._problem:
             say(self._problem, stderr=True)

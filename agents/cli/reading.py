@@ -106,13 +106,3 @@ def pairs(items: list[str], how_to_write: str) -> dict[str, str]:
         if found.setdefault(key, value) != value:
             raise ValueError(f"{how_to_write}; {key!r} is given twice")
     return found
-
-
-File = Annotated[Path, Argument(help="A CSV, TSV or xlsx file.", show_default=False)]
-Column = Annotated[list[str] | None, Option()]
-Recode = Annotated[list[str] | None, Option()]
-Sheet = Annotated[str | None, Option()]
-
-
-def reading(column: Any, recode: Any, sheet: Any) -> dict[str, Any]:
-    return dict([_keyword("column", column or []), _keyword("recode", recode or [])], sheet=sheet)

@@ -86,9 +86,9 @@ class Told(NamedTuple):
         refuse_rows(column, told & (rewards == OTHER), "0 or 1 where there is an action", hint)
         hint = "Where nothing was shown, write 'none' in a column named feedback"
         refuse_rows(column, told & (rewards == BLANK), "0 or 1 where there is an action", hint)
-        early = made & ~due & (kinds != _NONE) & (rewards == 1)
+        early = (source == -1) & (kinds != _NONE) & (rewards == 1)
         hint = f"A row holds the reward that arrived on it. {OWN_DELAY}"
-        refuse_rows(column, early, "0 or blank where no feedback is due", hint)
+        refuse_rows(column, early, "0 or blank until the first feedback is due", hint)
         found = cls(told, rewards == 1, None)
         if "label" not in table and (told & (kinds == _LABEL)).any():
             raise ValueError("feedback is 'label', but there is no column 'label'; see --column")

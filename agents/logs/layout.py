@@ -62,8 +62,8 @@ class Layout(NamedTuple):
         return array
 
     def earlier(self, delay: int) -> Array:
-        """For each row, the row of the trial `delay` before it, or -1."""
-        rows = self.spread(np.arange(len(self.at)), -1)
+        """For each row, the row of the trial `delay` before it: -1 if none, -2 if skipped."""
+        rows = self.spread(np.arange(len(self.at)), -2)
         return np.where(self.place >= delay, rows[np.maximum(self.at - delay, 0)], -1)
 
     def carried(self, values: Array, *within: Array) -> Array:

@@ -12,12 +12,14 @@ from . import cells
 from .grid import HEADER_WITHIN, Grid, Wanted, find_header, names
 
 MAX_BYTES = 2**30
+_CHUNK = 2**25
 _TOO_WIDE = "a row has more cells than the header, or a quote is not closed"
 
 
 def read_delimited(path: Path, wanted: Wanted, encoding: str) -> Grid:
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        data = file.read(MAX_BYTES + 1)
+        chunks = iter(lambda: file.read(_CHUNK), b"")
+        data = b"".join(itertools.islice(chunks, MAX_BYTES // _CHUNK + 1))
     if len(data) > MAX_BYTES:
         raise ValueError("it holds more than 1 GB; split it, for example by subject")
     stream = io.TextIOWrapper(io.BytesIO(data), encoding)

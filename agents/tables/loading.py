@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
+from . import workbooks
 from .cells import key, text_of
 from .columns import Recoding, listed, matches, recoded
 from .grid import Wanted
@@ -184,21 +185,27 @@ def _parts(
     files = table_files(named)
     titles = [sheet] if isinstance(sheet, str) else list(dict.fromkeys(sheet or [""]))
     for file, name in zip(files, _file_names(files), strict=True):
-        for title in titles:
-            label = f"{file}, sheet {title}" if titles[1:] else str(file) if files[1:] else ""
+        for title in titles if file.suffix.lower() in workbooks.SUFFIXES else [""]:
+            label = str(file) if files[1:] else ""
+            label = f"{file}, sheet {title}" if title and titles[1:] else label
             frame, faults = read_file(file, wanted, title or None, encoding)
-            constants = {"file": name, "folder": file.absolute().parent.name}
+            constants = {"file": name, "folder": Path(os.path.abspath(file)).parent.name}
             yield _Part(frame, label, faults, constants | ({"sheet": title} if title else {}))
 
 
 def _file_names(files: list[Path]) -> list[str]:
-    """Without suffixes or folders, unless it takes those to tell the files apart."""
-    paths = [Path(os.path.abspath(file)) for file in files]
-    common = os.path.commonpath([path.parent for path in paths])
-    whole = [path.relative_to(common).as_posix() for path in paths]
-    bare = [re.sub(r"(?i)\.[a-z]\w*(\.gz)?$", "", name) for name in whole]
-    choices = [name.rpartition("/")[2] for name in bare], bare, whole
-    return next(names for names in choices if len(set(names)) == len(files))
+    """Without suffixes, and without folders unless it takes those to tell the files apart."""
+    seen: dict[Path, Path] = {}
+    for file in files:
+        bare = Path(re.sub(r"(?i)\.[a-z]\w*(\.gz)?$", "", os.path.abspath(file)))
+        if (other := seen.setdefault(bare, file)) != file:
+            raise ValueError(
+                f"{other} and {file} may be one table saved twice; "
+                f"name only one kind, as in {str(file.parent / ('*' + file.suffix))!r}"
+            )
+    if len({path.name for path in seen}) == len(seen):
+        return [path.name for path in seen]
+    return [path.relative_to(os.path.commonpath(list(seen))).as_posix() for path in seen]
 
 
 def _one_person(part: _Part, subjects: pd.Series | None) -> pd.Series:

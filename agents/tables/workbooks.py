@@ -29,7 +29,9 @@ def read_workbook(path: Path, wanted: Wanted, title: str | None) -> Grid:
                 for name in ([title] if title else titles)
             ]
     except CalamineError as error:
-        raise ValueError(f"it is cut short, locked or not a spreadsheet ({error})") from None
+        raise ValueError(
+            f"it is cut short, locked or not a spreadsheet ({error}). If it is text, name it .txt"
+        ) from None
     sheet, first = _choose([sheet for sheet in sheets if sheet.end], wanted)
     rows = _rows(sheet)
     faults: dict[int, str] = {}

@@ -165,6 +165,19 @@ def test_one_subject_in_two_files(tmp_path):
     with pytest.raises(ValueError, match="episode=file"):
         read_log(tmp_path, rows_in_order=True)
     assert read_log(tmp_path, columns={"episode": "file"}).episodes.tolist() == ["first", "second"]
+    write_table(small(action=[0, 1]), tmp_path / "first.xlsx")
+    with pytest.raises(ValueError, match="saved twice"):
+        read_log(tmp_path, one_per_file=True)
+
+
+def test_delayed_feedback_on_a_missed_or_deleted_trial_teaches_nothing():
+    data = small(
+        trial=[0, 1, 2, 4, 5, 6],
+        action=[0, None, 1, 1, None, 0],
+        reward=[0, 1, 0, 1, None, 0],
+        feedback_delay=1,
+    )
+    assert np.flatnonzero(read_log(data).trials.told).tolist() == [1]
 
 
 def test_practice_rows_and_numbers_that_restart_in_each_block():
@@ -210,7 +223,7 @@ def test_labels_on_some_trials():
         ({"label": [0, 0], "reward": [1, 0]}, "--feedback reward.*--feedback label"),
         ({"label": ["cat"]}, "--feedback reward"),
         ({"rule": [0, 0], "target": [0, 1]}, "target must be .* row 1"),
-        ({"feedback_delay": [1, 1]}, "reward must be 0 or blank where no feedback is due"),
+        ({"feedback_delay": [1, 1]}, "reward must be 0 or blank until the first feedback"),
         ({"feedback_delay": [0, 1]}, "--where feedback_delay=0"),
         ({"rule_0": ["up", "up."], "rule_1": "down", "action": "up"}, "both 'up' and 'up.'"),
         ({"rule_context": ["AB", None]}, "rule_context must be filled in"),
