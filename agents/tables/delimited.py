@@ -25,6 +25,12 @@ def read_delimited(path: Path, wanted: Wanted, encoding: str) -> Grid:
     stream = io.TextIOWrapper(io.BytesIO(data), encoding)
     separator, first, top = _layout(list(itertools.islice(stream, HEADER_WITHIN)), wanted)
     header, width = names(top[first]), max(map(len, top[first:]))
+    # Every row may end in a separator. Where only some are too wide, their cells have shifted.
+    widths = {at: len(row) for at, row in enumerate(top[first + 1 :], first + 2) if any(row)}
+    if len(set(widths.values())) > 1 and max(widths.values()) > len(header):
+        raise ValueError(
+            f"row {max(widths, key=widths.__getitem__)} has more cells than the header"
+        )
     # The parser makes numbers of what it can, unless the text is needed: with semicolons 1.234
     # may be a thousand, and with spaces a blank is a row that stops short.
     all_text = separator in "; "

@@ -100,6 +100,7 @@ def test_names_and_codes_are_mapped(tmp_path):
         (CLEAN.replace("-2.5", "-2,5"), "row 3 has more cells"),
         (CLEAN.replace("1.5", '"1,500"'), "row 2 it is '1,500'"),
         (CLEAN[:-3], "cut off"),
+        (CLEAN.replace("0.5,0.5", "0,1,0.5"), "row 4 has more cells"),
         (CLEAN + "\n" * 60 + "8,0,1,5,2,0,1\n", "Expected 6 fields in line 66"),
         (CLEAN.replace(",", " "), "row 4 has too few cells"),
         (CLEAN.replace("\n007", "\n1,007").replace("\n7", "\n4,7"), "more cells than the header"),
