@@ -2,7 +2,7 @@
 
 from .cells import code_of
 from .columns import Recoding, identities, listed, numbers, refuse_rows, refuse_slips, row_name
-from .loading import MissingColumn, Source, Table, as_table, load, select, table_files
+from .loading import MissingColumn, Source, Table, load, table_files
 from .reading import read_table
 from .writing import check_writable, write_table
 
@@ -11,7 +11,6 @@ __all__ = [
     "Recoding",
     "Source",
     "Table",
-    "as_table",
     "check_writable",
     "code_of",
     "identities",
@@ -22,7 +21,6 @@ __all__ = [
     "refuse_rows",
     "refuse_slips",
     "row_name",
-    "select",
     "table_files",
     "write_table",
 ]

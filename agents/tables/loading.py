@@ -15,7 +15,7 @@ from . import workbooks
 from .cells import key, text_of
 from .columns import Recoding, listed, matches, recoded
 from .grid import Wanted
-from .reading import SUFFIXES, read_file, read_table
+from .reading import SUFFIXES, read_file
 
 File: TypeAlias = str | PathLike[str]
 Source: TypeAlias = pd.DataFrame | Mapping[str, Any] | File | Sequence[File]
@@ -241,21 +241,3 @@ def _holding(column: pd.Series, values: Any, is_id: bool) -> np.ndarray:
             )
         hits |= hit
     return hits[places]
-
-
-def as_table(
-    data: Source, expected: Collection[str], text: Collection[str], sheet: str | None = None
-) -> pd.DataFrame:
-    if isinstance(data, str | PathLike):
-        return read_table(data, expected, text=text, sheet=sheet)
-    return next(_parts(data, Wanted(frozenset(), frozenset(), bool), sheet, None)).frame
-
-
-def select(
-    frame: pd.DataFrame,
-    required: Collection[str],
-    optional: Collection[str] = (),
-    columns: Mapping[str, str] | None = None,
-    recode: Recoding | None = None,
-) -> dict[str, pd.Series]:
-    return load(frame, required, optional, columns=columns, recode=recode)
