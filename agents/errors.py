@@ -6,8 +6,6 @@ from pathlib import Path
 
 import hiddenrule_env
 
-from .files import printable
-
 _NOT_THE_USERS = (
     Path(__file__).parent,
     Path(hiddenrule_env.__file__).parent,
@@ -33,4 +31,4 @@ def one_line(error: BaseException) -> str:
     message, place = " ".join(str(error).split()), in_users_code(error)
     if isinstance(error, OSError) and error.filename:
         message = f"{error.filename}: {error.strerror}"
-    return printable(f"{message} ({place})" if place else message)
+    return f"{message} ({place})" if place else message

@@ -2,12 +2,12 @@
 
 from itertools import chain
 
-from . import benchmark, ceilings, choice_tables, envs, fitting, scaling, vec_env
+from . import benchmark, ceilings, choice_tables, envs, files, fitting, scaling, vec_env
 from .timing import show
 
 show(
     chain.from_iterable(
-        part.rows() for part in (envs, vec_env, benchmark, ceilings, choice_tables, fitting)
+        part.rows() for part in (envs, vec_env, benchmark, ceilings, choice_tables, fitting, files)
     )
 )
 print()

@@ -14,7 +14,7 @@ from .ceiling import ceiling
 from .fit import fit
 from .measures import measures
 from .options import Command
-from .output import standard_streams
+from .output import say, standard_streams
 from .play import play
 from .profile import profile
 from .recover import recover
@@ -60,5 +60,5 @@ def main() -> None:
 
             if in_users_code(error):
                 traceback.print_exc()
-            print(f"error: {one_line(error)}", file=sys.stderr)
+            say(f"error: {one_line(error)}", stderr=True)
             sys.exit(1)

@@ -67,6 +67,14 @@ def is_by_action(rules: Any) -> bool:
     return isinstance(rules, str) and rules == "actions"
 
 
+def answers_in_force(table: Table) -> pd.Series:
+    """In each row, the cell of the rule that the column `rule` names."""
+    cells = np.stack([column.to_numpy(object) for column in _rule_columns(table)])
+    rules = lookup(table["rule"], range(len(cells)))
+    found = np.where(rules < 0, np.nan, cells[rules.clip(0), np.arange(len(rules))])
+    return pd.Series(found, table.index, name="rule")
+
+
 def lookup(column: pd.Series, codes: Sequence[Any]) -> Array:
     """Where each cell is among the codes, or BLANK, or OTHER."""
     places, distinct = pd.factorize(column, use_na_sentinel=False)

@@ -10,7 +10,7 @@ from hiddenrule_env.evaluation import FEEDBACK
 from hiddenrule_env.task import Trials
 
 from ..tables import MissingColumn, Source, Table, listed, load, numbers, refuse_rows
-from .codes import Choices, is_by_action
+from .codes import Choices, answers_in_force, is_by_action
 from .feedback import OWN_DELAY, Told, Truth, are_reversed
 from .layout import Layout
 from .log import COLUMNS, MAX_TRIALS, Log
@@ -54,8 +54,9 @@ def read_log(
     one_of("feedback", feedback, (None, *FEEDBACK))
     table = _table(data, rows_in_order, group, loading)
     has_answers = "rule_0" in table
-    if is_by_action(rules) and has_answers:
-        table.pop("rule", None)  # it counts the log's own rules
+    if is_by_action(rules) and has_answers and "rule" in table:
+        table.setdefault("target", answers_in_force(table))
+        del table["rule"]  # it counts the log's own rules
     layout, delay = Layout.of(table, rows_in_order), _delay(table)
     choices, source = Choices.of(table, rules, actions), layout.earlier(delay)
     truth, made = Truth.of(table, choices), choices.actions >= 0

@@ -207,6 +207,12 @@ def test_someone_who_never_answered_is_left_out_of_the_measures():
     assert list(measures_by_subject(absent)) == ["a", "c"]
 
 
+def test_rules_of_actions_replace_the_logs_own():
+    data = small(rule_0=["a", "b"], rule_1=["b", "a"], rule=0, action=["a", "b"])
+    trials = read_log(data, rules="actions").trials
+    assert (trials.answers.tolist(), trials.rules.tolist()) == ([[0, 1], [0, 1]], [0, 1])
+
+
 def test_labels_on_some_trials():
     data = pd.read_csv(CASES / "some_hints.csv")
     assert read_log(data).trials.labels.tolist() == data.label.fillna(-1).tolist()
