@@ -1,55 +1,21 @@
-"""Fitting, beside statsmodels and beside the script that a modeller would write."""
+"""Separate fits of an agent, beside the script that a modeller would write."""
 
 import math
-import sys
-import tempfile
 import time
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 
-from hiddenrule_agents import Agent, Softmax
-from hiddenrule_agents.fitting import fit_agent, read_log, simulate_log, softmax
+from hiddenrule_agents import Agent, Softmax, make_agent
+from hiddenrule_agents.fitting import fit_agent, read_log, simulate_log
 from hiddenrule_agents.learners import Delta
 from hiddenrule_agents.logs import Log
+from hiddenrule_env import Task
 
-from .timing import HIDDENRULE, Row, fastest, run, show
+from .timing import Row, fastest, show
 
 PEOPLE, STARTS = 100, 5
-
-
-def choices(rows: int) -> pd.DataFrame:
-    rng = np.random.default_rng(0)
-    a, b = rng.normal(size=(2, rows))
-    first = rng.random(rows) < 1 / (1 + np.exp((b - a) / 0.7))
-    return pd.DataFrame({"y": first.astype(int), "a": a, "b": b})
-
-
-def beside_logit(rows: int, goal: str, repeats: int) -> Row:
-    from statsmodels.discrete.discrete_model import Logit
-
-    data = choices(rows)
-    y, difference = data["y"].to_numpy(), (data["a"] - data["b"]).to_numpy()
-    ours, theirs = fastest(
-        lambda: softmax("y ~ a | b", data).se,
-        lambda: Logit(y, difference).fit(disp=0).bse,
-        repeats=repeats,
-    )
-    measured = f"{1000 * ours:.3g} ms, {theirs / ours:.1f}× statsmodels' Logit"
-    return Row(f"softmax with its standard error, {rows:,} rows", measured, goal)
-
-
-def memory() -> Iterator[Row]:
-    code = "from perf.fitting import *; softmax('y ~ a | b', choices(10**6)).se"
-    megabytes = run([sys.executable, "-c", code])[1]
-    yield Row("the same on 1,000,000 rows, whole process", f"{megabytes:.0f} MB", "under 500 MB")
-    with tempfile.TemporaryDirectory() as folder:
-        choices(10**6).to_csv(path := Path(folder, "choices.csv"), index=False)
-        seconds, megabytes, _ = run([HIDDENRULE, "fit", path, "--formula", "y ~ a | b"])
-    measured = f"{seconds:.1f} s, {megabytes:.0f} MB"
-    yield Row("`hiddenrule fit` on a CSV file of 1,000,000 rows", measured, "under 500 MB")
 
 
 def plain_loss(x: np.ndarray, trials: list[tuple[list[int], int, bool]]) -> float:
@@ -72,8 +38,9 @@ def plain_fits(log: Log) -> np.ndarray:
     from scipy.optimize import minimize
 
     rng, best = np.random.default_rng(0), []
-    for person in range(len(log.subjects)):
-        columns = (log.answers[:, person].T, log.actions[person], log.rewards[person])
+    for episodes in log.by_subject().values():
+        own = log.trials[log.rows(episodes)]
+        columns = (own.answers, own.actions, own.rewards)
         trials = list(zip(*(column.tolist() for column in columns), strict=True))
         fits = [
             minimize(plain_loss, start, (trials,), bounds=[(0, 1), (1e-4, None)])
@@ -83,10 +50,11 @@ def plain_fits(log: Log) -> np.ndarray:
     return np.array(best)
 
 
-def beside_a_plain_loop() -> Row:
-    rng = np.random.default_rng(1)
-    people = Agent(Delta(rng.uniform(0.1, 0.9, PEOPLE)), Softmax(rng.uniform(0.05, 0.5, PEOPLE)))
-    table = simulate_log(people, subjects=PEOPLE)
+def seconds(work: Callable[[], object]) -> float:
+    return fastest(work, repeats=1)[0]
+
+
+def beside_a_plain_loop(table: pd.DataFrame) -> Row:
     (ours,) = fastest(lambda: fit_agent("delta", table, starts=STARTS), repeats=3)
     start = time.perf_counter()
     plain = plain_fits(read_log(table))
@@ -100,11 +68,34 @@ def beside_a_plain_loop() -> Row:
     )
 
 
+def other_models(table: pd.DataFrame) -> Row:
+    specs = ["rw", "features", "attention", "bayes", "delta:stay=free", "delta+softmax+epsilon"]
+    times = (f"`{spec}` {seconds(lambda s=spec: fit_agent(s, table)):.1f} s" for spec in specs)
+    return Row("other models of the same people", ", ".join(times))
+
+
+def one_long_subject() -> Row:
+    agent = make_agent("delta+softmax:tau=0.25")
+    many = simulate_log(agent, subjects=490)
+    long = simulate_log(agent, Task(horizon=20_000), subjects=1).assign(subject="long")
+    first, second, both = (
+        seconds(lambda table=table: fit_agent("delta", table))
+        for table in (many, long, pd.concat([many, long]))
+    )
+    return Row(
+        "one subject of 20,000 trials among 490 of 200",
+        f"{both:.1f} s, where the two parts take {first:.1f} s and {second:.1f} s",
+        "the sum of the parts",
+    )
+
+
 def rows() -> Iterator[Row]:
-    yield beside_logit(300, "1×", repeats=100)
-    yield beside_logit(10**6, "2×", repeats=3)
-    yield from memory()
-    yield beside_a_plain_loop()
+    rng = np.random.default_rng(1)
+    people = Agent(Delta(rng.uniform(0.1, 0.9, PEOPLE)), Softmax(rng.uniform(0.05, 0.5, PEOPLE)))
+    table = simulate_log(people, subjects=PEOPLE)
+    yield beside_a_plain_loop(table)
+    yield other_models(table)
+    yield one_long_subject()
 
 
 if __name__ == "__main__":

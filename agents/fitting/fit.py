@@ -13,6 +13,8 @@ from .agents.likelihood import Likelihood
 from .agents.model import AgentLike, Model
 from .agents.result import AgentFit
 from .agents.separate import fit_separately, people_of
+from .groups.held_out import held_out_scores
+from .groups.hierarchy import fit_hierarchy
 from .optimize import MAX_STARTS
 from .results import left_out
 
@@ -51,11 +53,7 @@ def fit_agent(
     starts = None if starts is None else whole_number("starts", starts, 1, MAX_STARTS)
     log = read_log(data, group=group, **reading)
     likelihood, people = Likelihood(model, log), people_of(log, pooled)
-    if held_out:
-        from .groups.held_out import held_out_scores
     if hierarchical:
-        from .groups.hierarchy import fit_hierarchy
-
         fit: AgentFit = fit_hierarchy(likelihood, people)
     else:
         fit = fit_separately(likelihood, people, starts, pooled=pooled)

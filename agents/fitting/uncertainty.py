@@ -15,7 +15,7 @@ from hiddenrule_env.checks import Array
 
 from .optimize import Axis, Objective, Optimum, Status
 from .optimize.axes import coordinates_of, values_at
-from .optimize.newton import SAME_PLACE, best_of_each, climb, derivatives
+from .optimize.newton import SAME_PLACE, Pace, best_of_each, climb, derivatives
 
 Z = 1.96  # standard errors from an estimate to the end of its 95% interval
 # How far the log-likelihood must drop at both ends of an interval. A normal one drops by 1.92.
@@ -24,11 +24,12 @@ NEARLY_NORMAL_DROP = 1.55
 MIN_DROP, AIMED_DROP = 2.0, 2.35
 MAX_WIDENINGS, MAX_WIDENING = 4, 4.0
 SPACING = 1e-3  # of the finite differences
+CENTRAL = Pace(0, 0, SPACING, central=True)
 MIN_CURVATURE = 1e-6  # less is rounding error
 MAX_SPREAD = 30.0  # in log odds or logs: a wider peak is a ridge
 OFF_THE_BOUND = 3.0  # in log odds or logs
 MAX_RIVALS = 4
-PROFILE_STEPS, PROFILE_GAIN = 12, 0.01
+REFIT = Pace(4, 0.03, lengths=(1, 1 / 4))
 
 
 def with_uncertainty(loglik: Objective, optima: Sequence[Optimum]) -> list[Optimum]:
@@ -78,7 +79,7 @@ def _widened(profile: "_Profile", values: Array, errors: Array) -> Array:
             unsure[is_normal.all(1)] = False
         factor = np.sqrt(AIMED_DROP / np.maximum(drop[unsure], AIMED_DROP / MAX_WIDENING**2))
         errors[unsure] *= factor if widening < MAX_WIDENINGS else np.nan
-    return errors
+    return np.minimum(errors, np.maximum(values - low, high - values) / Z)  # the whole range
 
 
 class _Profile:
@@ -93,7 +94,7 @@ class _Profile:
         inside: Array,
     ) -> None:
         self.loglik, self.axes, self.u = loglik, axes, u
-        self.best, _, hessian = derivatives(self._at, np.arange(len(u)), u, inside, SPACING)
+        self.best, _, hessian = derivatives(self._at, np.arange(len(u)), u, inside, CENTRAL)
         curvature, directions = np.linalg.eigh(np.eye(len(axes)) * ~inside[:, None] - hessian)
         scaled = directions / np.maximum(np.abs(curvature), MIN_CURVATURE)[:, None]
         self.covariance = scaled @ directions.swapaxes(1, 2)
@@ -118,7 +119,7 @@ class _Profile:
         def surface(probes: Array, u: Array) -> Array:
             return self._at(problems[probes], u)
 
-        found = climb(surface, probes, starts, movable, PROFILE_STEPS, min_gain=PROFILE_GAIN)[1]
+        found = climb(surface, probes, starts, movable, REFIT)[1]
         return np.asarray(self.best[problems] - found[best_of_each(probes, found)])
 
     def _at(self, problems: Array, u: Array) -> Array:

@@ -8,24 +8,25 @@ import numpy as np
 
 from hiddenrule_env.checks import Array
 
-from ..optimize import Status
+from ..optimize import Estimate, Status
 from ..optimize.axes import spread, typical_points, values_at
 from ..results import CLEARLY_BETTER, Fit
+from ..uncertainty import Z
 from .likelihood import Likelihood
 from .result import AgentFit
 from .separate import best_fits
 
-PROBES = 12  # sets of parameters under which the two codings of the rewards are compared
+PROBES = 8  # sets of parameters under which the two codings of the rewards are compared
 
 
 def diagnosed(fit: AgentFit, people: Mapping[str, Array]) -> AgentFit:
     """The same fit, with remarks on each person's."""
-    log, free = fit.likelihood.log, len(fit.likelihood.model.free)
+    log, model = fit.likelihood.log, fit.likelihood.model
     scores = fit.likelihood.trials(fit.values_by_episode())[2]
     rows = {name: log.rows(episodes) for name, episodes in people.items()}
     loglik = {name: np.nansum(scores[own]) for name, own in rows.items()}
     # Each further parameter raises the 5% point of the likelihood ratio by about 1.
-    margin = CLEARLY_BETTER + max(free - 1, 0)
+    margin = CLEARLY_BETTER + max(len(model.free) - 1, 0)
     chance = {name: -own.nobs * math.log(len(log.action_names)) for name, own in fit.fits.items()}
     weak = {name for name in people if loglik[name] < chance[name] + margin}
     reverse = _reverse_fits(fit.likelihood, people, weak) if log.feedback == "reward" else {}
@@ -40,10 +41,11 @@ def diagnosed(fit: AgentFit, people: Mapping[str, Array]) -> AgentFit:
             found.append(
                 "the reverse coding of the rewards fits better: check that 1 is a win and 0 a loss"
             )
-        if ridge := [e.axis.name for e in own.estimates if e.status is Status.ON_A_RIDGE]:
+        if loose := [e.axis.name for e in own.estimates if _is_loose(e)]:
+            # Of a learner's, the later ones refine it, as `noise` does.
+            first = next((n for n in reversed(loose) if n in model.learner.free), loose[0])
             found.append(
-                f"the choices do not determine {' and '.join(ridge)}: "
-                f"fix {' or '.join(ridge)}, or fit hierarchically"
+                f"these choices do not determine the model: fix {first}, or fit hierarchically"
             )
         return found
 
@@ -57,19 +59,29 @@ def _reverse_fits(
     """The best log-likelihood with wins and losses swapped, for those whom that may fit better."""
     log, model, groups = likelihood.log, likelihood.model, list(people.values())
     trials = dataclasses.replace(log.trials, rewards=~log.trials.rewards & log.trials.told)
-    swapped = Likelihood(model, dataclasses.replace(log, trials=trials))
+    swapped = dataclasses.replace(log, trials=trials)
     axes = model.axes()
     points = values_at(axes, typical_points(axes, spread(PROBES, len(axes)))).T if axes else []
     values = {a.name: np.tile(row, len(groups)) for a, row in zip(axes, points, strict=True)}
     values |= {n: np.full(PROBES * len(groups), w[0]) for n, w in model.whole_values().items()}
+    which = np.arange(len(groups)).repeat(PROBES)
     own, other = (
-        each.of_groups(groups, np.arange(len(groups)).repeat(PROBES), values).reshape(-1, PROBES)
-        for each in (likelihood, swapped)
+        Likelihood(model, each, precise=False).of_groups(groups, which, values).reshape(-1, PROBES)
+        for each in (log, swapped)
     )
     leaning = other.max(1) > own.max(1)
     names = [name for name, leans in zip(people, leaning, strict=True) if leans or name in suspects]
-    optima = best_fits(swapped, [people[name] for name in names]) if names else []
+    optima = (
+        best_fits(Likelihood(model, swapped), [people[name] for name in names]) if names else []
+    )
     return {name: optimum.objective for name, optimum in zip(names, optima, strict=True)}
+
+
+def _is_loose(estimate: Estimate) -> bool:
+    """Whether it lies on a ridge, or its interval is its whole range."""
+    axis, reach = estimate.axis, Z * estimate.se * (1 + 1e-9)
+    spans = estimate.value - reach <= axis.low and estimate.value + reach >= axis.high
+    return spans or estimate.status is Status.ON_A_RIDGE
 
 
 def _impossible(fit: AgentFit, rows: Array) -> list[str]:

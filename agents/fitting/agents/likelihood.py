@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hiddenrule_env import Trials
 from hiddenrule_env.checks import Array
 from hiddenrule_env.learning import Running, start_learning
 
@@ -19,10 +20,11 @@ from .model import Model, Values
 # These sizes keep the work in the processor's cache.
 MAX_STATE = 2**14  # rules × lanes, in a batch
 MIN_LANES = 64  # fewer would spend their time in Python
-BLOCK = 2**15  # actions × trials × lanes, given to the head at once
+BLOCK = 2**16  # actions × trials × lanes, given to the head at once
 GATHERED = 2**18  # rules × trials × lanes, read from the log at once
 MAX_LANES_LISTED = 2**20
-MIN_LOGIT = -80.0  # `exp` is slow where it underflows, and this adds nothing to a sum above 1
+LOGITS = (-80.0, -1e-16)  # `exp` is slow beyond these, where it is 0 or 1 up to rounding
+_SEEN = ("points", "answers", "contexts", "actions", "missed", "rewards", "labels", "told")
 
 
 class Likelihood:
@@ -33,7 +35,8 @@ class Likelihood:
 
     def __init__(self, model: Model, log: Log, *, precise: bool = True) -> None:
         self.setting, self.log = log.setting, log
-        self.model, self._starts = model.on(self.setting), log.starts
+        self.model, arrays = model.on(self.setting), log.trials.arrays()
+        self._seen = {name: np.ascontiguousarray(arrays[name]) for name in _SEEN if name in arrays}
         self._is_softmax = type(model.head.instance) is Softmax
         self._dtype = float if precise or not self._is_softmax else np.float32
 
@@ -90,35 +93,43 @@ class Likelihood:
             first += similar
 
     def _stretches(self, episodes: Array) -> Iterator["_Stretch"]:
-        firsts = np.flatnonzero(np.diff(episodes, prepend=-1))
-        distinct, counts = episodes[firsts], np.diff(firsts, append=len(episodes))
-        lengths = self.log.lengths[distinct]
+        firsts, counts = _runs([episodes])
+        starts, lengths = self.log.starts[episodes[firsts]], self.log.lengths[episodes[firsts]]
         step = max(GATHERED // (self.setting.rules * len(episodes)), 1)
         for first in range(0, lengths.max(), step):
             times = np.arange(first, min(first + step, lengths.max()))[:, None]
-            rows = self._starts[distinct] + np.minimum(times, lengths - 1)
-            yield _Stretch(self.log, rows, times < lengths, counts)
+            rows = starts + np.minimum(times, lengths - 1)
+            yield _Stretch(self._seen, rows, times < lengths, counts)
 
     def _total(self, episodes: Array, values: Values) -> Array:
-        lanes, total = len(episodes), np.zeros(len(episodes))
-        size = max(BLOCK // (self.setting.actions * lanes), 1)
+        """Neighbouring lanes that differ only in the head's parameters share a learner."""
+        learner, total = self.model.learner, np.zeros(len(episodes))
+        own = [values[name] for name in learner.free if np.ndim(values[name])]
+        firsts, counts = _runs([episodes, *own])
+        learning = self._learning(pick(values, firsts), len(firsts)) if learner.free else None
+        size = max(BLOCK // (self.setting.actions * len(episodes)), 1)
         score = self._softmax_scores if self._is_softmax else self._head_scores
-        learning = self._learning(values, lanes) if self.model.learner.free else None
-        for stretch in self._stretches(episodes):
+
+        def to_lanes(array: Array) -> Array:
+            return array if len(firsts) == len(episodes) else array.repeat(counts, -1)
+
+        for stretch in self._stretches(episodes[firsts]):
             for first in range(0, len(stretch.actions), size):
                 times = slice(first, first + size)
-                actions = stretch.actions[times]
                 if learning is None:
-                    block = stretch.each(self._settled_values[:, stretch.rows[times]])
+                    block = self._settled_values.take(stretch.rows[times], 1)
                 else:
-                    block = np.empty((self.setting.actions, *actions.shape), self._dtype)
-                    for t in range(len(actions)):
+                    shape = (self.setting.actions, *stretch.actions[times].shape)
+                    block = np.empty(shape, self._dtype)
+                    for t in range(block.shape[1]):
                         block[:, t] = stretch.values(learning, first + t)
                         stretch.teach(learning, first + t)
-                places = actions.astype(np.intp).ravel() * actions.size + np.arange(actions.size)
-                scores = score(block, places.reshape(actions.shape), values).astype(float)
+                chosen = to_lanes(stretch.actions[times]).astype(np.intp)
+                chosen *= chosen.size
+                chosen += np.arange(chosen.size).reshape(chosen.shape)
+                scores = score(to_lanes(block), chosen, values).astype(float, copy=False)
                 if stretch.any_missed:
-                    np.copyto(scores, 0.0, where=stretch.missed[times])
+                    np.copyto(scores, 0.0, where=to_lanes(stretch.missed[times]))
                 scores[0] += total  # one running sum, so that its rounding is the same in any batch
                 total = scores.sum(0)
         return total
@@ -129,7 +140,7 @@ class Likelihood:
         block -= block.max(0)
         block *= np.asarray(1 / tau, self._dtype)
         logits = block.take(chosen)
-        np.exp(np.maximum(block, MIN_LOGIT, out=block), out=block)
+        np.exp(block.clip(*LOGITS, out=block), out=block)
         return np.asarray(logits - np.log(block.sum(0)))
 
     def _head_scores(self, block: Array, chosen: Array, values: Values) -> Array:
@@ -151,7 +162,7 @@ class Likelihood:
 
     def _by_row(self, values: Values, *, states: bool = False) -> Array:
         rows, parts = [], []
-        for episodes in self._batches(np.arange(len(self._starts))):
+        for episodes in self._batches(np.arange(len(self.log.lengths))):
             learning = self._learning(pick(values, episodes), len(episodes))
             for stretch in self._stretches(episodes):
                 for t, real in enumerate(stretch.real):
@@ -174,21 +185,21 @@ class _Stretch:
     episode's end they are not `real`, and count as missed.
     """
 
-    def __init__(self, log: Log, rows: Array, real: Array, counts: Array) -> None:
+    def __init__(self, seen: dict[str, Array], rows: Array, real: Array, counts: Array) -> None:
         self.rows, self.real, self._counts = rows, real, counts
-        trials = log.trials[rows]
+        trials = Trials(**{name: array.take(rows, 0) for name, array in seen.items()})
         missed, told = trials.missed | ~real, trials.told & real
-        self.actions, self.missed = self.each(trials.actions), self.each(missed)
-        self._answers = self.each(trials.answers.swapaxes(1, 2))
-        self._rewards, self._told = self.each(trials.rewards), self.each(told)
-        self._labels, self._contexts = self.each(trials.labels), self.each(trials.contexts)
+        self.actions, self.missed = self._each(trials.actions), self._each(missed)
+        self._answers = self._each(trials.answers.swapaxes(1, 2))
+        self._rewards, self._told = self._each(trials.rewards), self._each(told)
+        self._labels, self._contexts = self._each(trials.labels), self._each(trials.contexts)
         self._points = None if trials.points is None else trials.points.repeat(counts, 1)
         # Masks slow a learner down. What happens past the end of an episode does not matter.
         self._some_missed = (missed & real).any(1).tolist()
         self._some_told, self._all_told = told.any(1).tolist(), (told | ~real).all(1).tolist()
         self.any_missed = bool(missed.any())
 
-    def each(self, array: Array | None) -> Any:
+    def _each(self, array: Array | None) -> Any:
         """(..., episodes) -> (..., lanes)."""
         return None if array is None else array.repeat(self._counts, -1)
 
@@ -204,6 +215,13 @@ class _Stretch:
 
 def pick(values: Values, index: Array) -> Values:
     return {name: value[index] if np.ndim(value) else value for name, value in values.items()}
+
+
+def _runs(arrays: Sequence[Array]) -> tuple[Array, Array]:
+    """Where each run of equal values in all the arrays starts, and its length."""
+    changes = np.any([array[1:] != array[:-1] for array in arrays], axis=0)
+    firsts = np.flatnonzero(np.append(True, changes))
+    return firsts, np.diff(firsts, append=len(arrays[0]))
 
 
 def _at(array: Array | None, t: int) -> Array | None:

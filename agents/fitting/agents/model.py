@@ -16,7 +16,7 @@ from hiddenrule_env.checks import Array
 from hiddenrule_env.learning import Setting
 
 from ...agent import Agent
-from ...choice_rules import HEADS, Chain, Softmax, policy, shares, stepwise_parameters
+from ...choice_rules import HEADS, Chain, Epsilon, Softmax, policy, shares, stepwise_parameters
 from ...learners import LEARNERS, Learner, Stay
 from ...parameters import Parameter, fit_bounds, parameters_of, values_of, with_values, written
 from ...specs import FREE, Spec
@@ -163,6 +163,20 @@ class Model:
         of_head = stepwise_parameters(None, self.head.instance)
         of_learner = self.learner.free if getattr(self.head.instance, "stepwise", False) else ()
         return {*of_learner, *(self.head.prefix + name for name in of_head & self.head.free.keys())}
+
+    @property
+    def off_values(self) -> dict[str, float | None]:
+        """For each free parameter that adds to a simpler model, the value that takes it away."""
+        off = {name: p.default for name, p in self.free.items() if p.optional and not p.integer}
+        if isinstance(self.learner.instance, Stay):
+            off["stay"] = 0.0
+        if Epsilon in map(type, _leaves(self.head.instance)[1:]):
+            off[f"{self.head.prefix}eps"] = 0.0
+        return {
+            name: value
+            for name, value in off.items()
+            if (free := self.free.get(name)) and (value is None or free.low <= value <= free.high)
+        }
 
     @property
     def temperature(self) -> str | None:

@@ -12,6 +12,7 @@ from hiddenrule_env.checks import Array
 
 from ..results import POOLED, Total
 from .likelihood import Likelihood
+from .simulation import simulate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,8 +92,6 @@ class AgentFit(Total):
 
     def simulate(self, seed: int | None = 0) -> pd.DataFrame:
         """A log of the same design, played by the fitted agents."""
-        from .simulation import simulate
-
         return simulate(self.likelihood.model, self.likelihood.log, self.values_by_episode(), seed)
 
     def _collected(self, what: str) -> dict[str, Any]:

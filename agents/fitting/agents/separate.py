@@ -80,27 +80,21 @@ def _nested(
 ) -> list[Optimum]:
     """Fit each simpler model within this one first, and start from its best too.
 
-    So a model with an optional parameter never fits worse than the model without it.
+    So a model with an optional parameter, or with lapses, never fits worse than the model without it.
     """
-    model = likelihood.model
-    defaults = {
-        name: free.default
-        for name, free in model.free.items()
-        if (free.optional or name == "stay") and not free.integer
-        if free.default is None or free.low <= free.default <= free.high
-    }
+    model, off_values = likelihood.model, likelihood.model.off_values
 
     @cache
     def best_without(off: frozenset[str]) -> list[Optimum]:
         axes = [axis for axis in model.axes() if axis.name not in off]
         guesses = []
-        for name in sorted(defaults.keys() - off):
+        for name in sorted(off_values.keys() - off):
             simpler = _stacked(best_without(off | {name}))
             # One that is off while None, as `alpha_error` is, stands in for another parameter.
             others = [*simpler.values(), *model.fixed.values()]
-            values = others if defaults[name] is None else [defaults[name]]
+            values = others if off_values[name] is None else [off_values[name]]
             guesses += [simpler | {name: value} for value in values]
-        held = {**whole, **{name: defaults[name] for name in off}}
+        held = {**whole, **{name: off_values[name] for name in off}}
         count = starts or STARTS_EACH * max(len(model.learner.free.keys() - held.keys()), 1)
         optima = _search(likelihood, groups, axes, held, count, guesses)
         return _greedy_too(likelihood, groups, axes, held, optima)

@@ -71,7 +71,7 @@ class Axis:
     def scan(self, count: int) -> Array:
         """Coordinates over the whole range: `count` usual values, and a few far beyond them."""
         usual = self.typical(np.linspace(0, 1, count))
-        far = np.outer([-1, 1], [5.0, 8, 12, 18]).ravel()
+        far = np.outer([-1, 1], [5.0, 9, 17]).ravel()
         far = self.size * np.sinh(far) if self.bijector.name == "identity" else far
         return np.unique(np.concatenate([usual, far, self.bounds]))
 
@@ -79,7 +79,7 @@ class Axis:
         """Values that stand for each end of the range, going outward."""
         least, most = self.limits
         if self.positive and self.low == 0:
-            return [min(NEAR_ZERO, self.high) / 10**power for power in range(10)], [most] * 2
+            return [min(NEAR_ZERO, self.high) / 100**power for power in range(6)], [most] * 2
         return [least] * 2, [most] * 2
 
 

@@ -5,23 +5,24 @@ Nothing here is random, and no problem's path depends on the others in its batch
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from hiddenrule_env.checks import Array
 
 from .axes import Axis, coordinates_of, spread, typical_points, values_at
-from .newton import FAR_BEHIND, best_of_each, climb, tolerance
+from .newton import FAR_BEHIND, Pace, best_of_each, climb
 from .optimum import Estimate, Objective, Optimum, Status
 
 MAX_STARTS = 100
 PROBLEMS_AT_ONCE = 256
 MAX_CANDIDATES = 48  # points tried for each start
-MAX_FACES = 80  # all those of four intervals
-ROUGH_GAIN = 1e-3  # the first climbs stop at this; only the winner is polished
-STEPS_PER_AXIS = 8
-SCAN_POINTS, MAX_SCANS = 9, 5
+MAX_FACES = 81  # all those of four intervals
+BESIDE = 12.0  # in log odds: a few millionths from a bound
+ROUGHLY = Pace(4, 1e-3)  # only the winner is polished
+TO_THE_TOP = Pace(10, 1e-10, spacing=1e-3, central=True, lengths=(1, 4, 1 / 4, 1 / 16))
+ONTO_A_KINK = Pace(5, 1e-9, spacing=1e-6, radius=3e-4, lengths=TO_THE_TOP.lengths)
+MAX_SCANS = 5
 STEP_SCAN_POINTS, MAX_STEP_POINTS, STEPS_KEPT = 2000, 8192, 8  # where the objective is stepwise
 STEP_ZOOMS = (0.2, 0.07, 0.02, 0.005)
 
@@ -48,6 +49,11 @@ def maximise(
     return optima
 
 
+def _tolerance(objective: Array) -> Array:
+    """Objectives that differ by less count as equal."""
+    return 1e-9 + 1e-14 * np.abs(np.nan_to_num(objective, neginf=0.0))
+
+
 class _Search:
     """Keeps each problem's best point `u` so far, and the objective there, `best`."""
 
@@ -64,25 +70,16 @@ class _Search:
         """Climb inside the range, and along each face of it: with some parameters on a bound.
 
         A face is often a model of its own that no slope leads to, as where a learning rate of 1
-        forgets a rule outright. Inside, each start is the best of a slice of the first axis.
+        forgets a rule outright. Each start is the best of a few points in a slice of its face.
         """
-        k = len(self.axes)
-        shares = spread(starts * min(2 ** (k + 1), MAX_CANDIDATES), k)
-        regions = np.split(typical_points(self.axes, shares[np.argsort(shares[:, 0])]), starts)
-        faces = list(itertools.product(*([np.nan, *axis.bounds] for axis in self.axes)))[1:]
-        for face in sorted(np.array(faces), key=lambda face: np.isinf(face).sum())[:MAX_FACES]:
-            loose = np.flatnonzero(np.isnan(face))
-            shares = spread(min(3 ** len(loose), MAX_CANDIDATES), len(loose))
-            regions.append(np.tile(face, (len(shares), 1)))
-            for share, i in zip(shares.T, loose, strict=True):
-                regions[-1][:, i] = self.axes[i].typical(share)
+        regions = [part for face in _faces(self.axes) for part in _slices(self.axes, face, starts)]
         points = np.concatenate(regions)
         found = self._at_each(self.everyone, np.broadcast_to(points, (len(self.u), *points.shape)))
         parts = np.split(found, np.cumsum(list(map(len, regions)))[:-1], axis=1)
         chosen = np.stack([r[part.argmax(1)] for r, part in zip(regions, parts, strict=True)], 1)
         if guesses is not None:
             chosen = np.concatenate([coordinates_of(self.axes, guesses), chosen], 1)
-        self._climb(self.everyone, chosen, min_gain=ROUGH_GAIN)
+        self._climb(self.everyone, chosen)
 
     def cover_steps(self) -> None:
         """Steps have no slope to follow: cover them densely, then close in on the highest few."""
@@ -109,27 +106,28 @@ class _Search:
             shares = kept[:, :, None] + width * nearby
             found = self._at_each(self.everyone, placed(shares)).reshape(shares.shape[:-1])
             kept = np.take_along_axis(shares, found.argmax(2)[..., None, None], 2)[:, :, 0]
-        self._climb(self.everyone, placed(kept), min_gain=ROUGH_GAIN)
+        self._climb(self.everyone, placed(kept))
 
     def scan_each_axis(self) -> None:
         """Look for higher ground along each whole axis: far out, on a bound, or just off one."""
         rows, step_points = self.everyone, STEP_SCAN_POINTS // max((~self.smooth).sum(), 1)
-        scans = [axis.scan(SCAN_POINTS if axis.smooth else step_points) for axis in self.axes]
+        count = 3 + len(self.axes) ** 2  # as many as a step of a climb costs
+        scans = [axis.scan(count if axis.smooth else step_points) for axis in self.axes]
         along = np.repeat(np.arange(len(scans)), list(map(len, scans)))
         for _ in range(MAX_SCANS):
             points = np.repeat(self.u[rows, None], len(along), 1)
             points[:, np.arange(len(along)), along] = np.concatenate(scans)
             found = self._at_each(rows, points)
-            higher = found.max(1) > self.best[rows] + tolerance(self.best[rows])
+            higher = found.max(1) > self.best[rows] + _tolerance(self.best[rows])
             rows, points = rows[higher], points[higher, found.argmax(1)[higher]]
             if not len(rows):
                 break
-            self._climb(rows, points[:, None], min_gain=ROUGH_GAIN)
+            self._climb(rows, points[:, None])
 
     def polish(self) -> None:
         """Climb to the very top. A learner's `max` leaves kinks, and a peak may sit on one."""
-        self._climb(self.everyone, self.u[:, None], STEPS_PER_AXIS * 2)
-        self._climb(self.everyone, self.u[:, None], STEPS_PER_AXIS // 2, spacing=1e-6, radius=1e-4)
+        self._climb(self.everyone, self.u[:, None], TO_THE_TOP)
+        self._climb(self.everyone, self.u[:, None], ONTO_A_KINK)
 
     def settle(self) -> list[Optimum]:
         """Move a parameter to its start if it makes no difference, or to an end as good."""
@@ -142,7 +140,7 @@ class _Search:
             points[:, i] = np.tile(probes, len(values))
             problems = np.repeat(self.problems, len(probes))
             found = self.objective(problems, points.T.copy()).reshape(len(values), -1)
-            as_good = found >= (self.best - 10 * tolerance(self.best))[:, None]
+            as_good = found >= (self.best - 10 * _tolerance(self.best))[:, None]
             is_flat = as_good[:, : len(inside)].all(1)
             holds = as_good[:, :-1] & as_good[:, 1:]  # an end must be as good farther out too
             holds[:, : len(inside)] = holds[:, len(inside) + len(lows) - 1] = False
@@ -172,11 +170,10 @@ class _Search:
         """(rows, n, k) -> (rows, n)."""
         return self._at(np.repeat(rows, u.shape[1]), u.reshape(-1, u.shape[2])).reshape(u.shape[:2])
 
-    def _climb(self, rows: Array, starts: Array, steps: int = STEPS_PER_AXIS, **how: Any) -> None:
+    def _climb(self, rows: Array, starts: Array, pace: Pace = ROUGHLY) -> None:
         """From points (rows, n, k)."""
         climbers, starts = np.repeat(rows, starts.shape[1]), starts.reshape(-1, starts.shape[2])
-        steps *= int(self.smooth.sum())
-        ends, found = climb(self._at, climbers, starts, self.smooth, steps, **how)
+        ends, found = climb(self._at, climbers, starts, self.smooth, pace)
         self.visited.append((climbers, ends, found))
         winners = best_of_each(climbers, found)
         better = found[winners] > self.best[rows]
@@ -184,3 +181,24 @@ class _Search:
             ends[winners[better]],
             found[winners[better]],
         )
+
+
+def _faces(axes: Sequence[Axis]) -> list[Array]:
+    """Coordinates that hold some axes on a bound, or start one beside it. NaN marks a loose axis."""
+    faces = np.array(list(itertools.product(*([np.nan, *axis.bounds] for axis in axes))))
+    held = np.isinf(faces).sum(1)
+    # Two parameters can vanish together, as a hazard and a noise do, where no scan of one looks.
+    beside = faces[held == 1].clip(-BESIDE, BESIDE) if held.max() > 1 else []
+    return [*faces[np.argsort(held, kind="stable")][:MAX_FACES], *beside]
+
+
+def _slices(axes: Sequence[Axis], face: Array, starts: int) -> list[Array]:
+    """Usual points on a face, in slices along its first loose axis. Smaller faces get fewer."""
+    loose = np.flatnonzero(np.isnan(face))
+    if not len(loose):
+        return [face[None]]
+    count = max(starts // 3 ** (len(axes) - len(loose)), 1)
+    shares = spread(count * min(2 + len(loose) * 2 ** (len(loose) - 1), MAX_CANDIDATES), len(loose))
+    points = np.tile(face, (len(shares), 1))
+    points[:, loose] = typical_points([axes[i] for i in loose], shares[np.argsort(shares[:, 0])])
+    return np.split(points, count)
