@@ -1,8 +1,17 @@
-"""Training neural agents, and keeping them. Only a call of `train` loads torch."""
+"""Training neural agents, and keeping them. Importing this package loads torch."""
 
-from .agent import NeuralAgent
-from .folder import Trained
-from .learner import KINDS, NeuralLearner
-from .run import train
+from .checkpoint import Trained
+from .learner import KINDS, NeuralAgent, NeuralLearner
+from .memories import MEMORIES, check_memory
+from .run import recipe_of, train
 
-__all__ = ["KINDS", "NeuralAgent", "NeuralLearner", "Trained", "train"]
+__all__ = [
+    "KINDS",
+    "MEMORIES",
+    "NeuralAgent",
+    "NeuralLearner",
+    "Trained",
+    "check_memory",
+    "recipe_of",
+    "train",
+]

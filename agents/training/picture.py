@@ -1,31 +1,30 @@
 """The learning curve."""
 
+from collections.abc import Sequence
 from textwrap import fill
-from typing import TYPE_CHECKING
+from typing import Any
 
-from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-if TYPE_CHECKING:
-    from .folder import Trained
+from ..figures import GREY, drawn, label, panels, styled
 
 
-def learning_curve(trained: "Trained") -> Figure:
-    steps, accuracy = zip(*trained.curve, strict=True)
-    figure = Figure(figsize=(6.4, 3.8), dpi=120, layout="constrained")
-    axes = figure.subplots()
-    axes.plot(steps, accuracy, ".-", label=f"{trained.learner.kind}: {accuracy[-1]:.2%}")
-    ceiling = f"ceiling (greedy Bayes): {trained.ceiling:.2%}"
-    axes.axhline(trained.ceiling, color="0.3", linestyle="--", linewidth=1, label=ceiling)
-    # Most of the learning happens in the first few percent of the steps.
-    axes.set_xscale("symlog", linthresh=10_000, linscale=0.3)
+@styled
+def learning_curve(
+    name: str, curve: Sequence[tuple[int, float]], ceiling: float, task: dict[str, Any]
+) -> bytes:
+    """As a PNG file."""
+    steps, accuracy = zip(*curve, strict=True)
+    figure, [axes] = panels(height=3.2, width=5.4)
+    axes.plot(steps, accuracy, ".-", label=f"agent ({label(name)}): {accuracy[-1]:.2%}")
+    axes.axhline(ceiling, color=GREY, linestyle="--", label=f"greedy Bayes: {ceiling:.2%}")
+    # Most of the learning can happen in the first few percent of the steps.
+    axes.set_xscale("symlog", linthresh=steps[min(1, len(steps) - 1)] or 1, linscale=0.3)
     axes.set(xlabel="env steps", ylabel="greedy accuracy on validation episodes")
     axes.set(xlim=(0, None), ylim=(None, 1))
-    task = {**trained.task, "feedback": trained.learner.feedback}
-    title = fill(", ".join(f"{key}={value}" for key, value in task.items()), 70, max_lines=3)
-    axes.set_title(title, fontsize="small", parse_math=False)
+    title = label(", ".join(f"{key}={value}" for key, value in task.items()), 200)
+    axes.set_title(fill(title, 75), fontsize="small")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False)
-    return figure
+    axes.legend(loc="lower right")
+    return drawn(figure, "png")

@@ -1,4 +1,4 @@
-"""DQN and PPO with tuned settings, on a window of the last trials."""
+"""SB3's DQN and PPO with tuned settings, on a window of the last trials."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -9,23 +9,24 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecEnvWrapper
 from torch import nn
+from torch.random import fork_rng
 
-from hiddenrule_env.checks import Array
-
-from ..choice_rules import Softmax
-from ..recurrent.network import export
-from ..recurrent.recipe import ADAM, Job, Recipe
-from .dqn import ChoiceDQN
-from .features import TrialFeatures
-from .vec_env import HiddenRuleVecEnv
+from ...choice_rules import Softmax
+from ...sb3 import ChoiceDQN, HiddenRuleVecEnv, TrialFeatures
+from ..network import WindowNetwork
+from .base import ADAM, Job, Recipe
 
 
 @dataclass(frozen=True)
 class _WindowRecipe(Recipe):
+    spans_delay = "history"
+
     steps: int = 1_500_000
     envs: int = 256
     learning_rate: float = 0.005
+    point_units: int = 16
     history: int = 12
     summary_units: int = 4
     readout_units: int = 64
@@ -33,12 +34,12 @@ class _WindowRecipe(Recipe):
     def run(self, job: Job) -> None:
         history = 0 if job.feedback == "none" else self.history
         labels = history if job.feedback == "label" else 0
-        env = HiddenRuleVecEnv(self.envs, history=history, labels=labels, **job.task_keywords)
+        env = HiddenRuleVecEnv(self.envs, history=history, labels=labels, **job.task.keywords())
         sizes = {"point_units": self.point_units, "summary_units": self.summary_units}
         model = self._model(
             job,
             policy="MlpPolicy",
-            env=env,
+            env=_OwnRewards(env) if job.task.feedback_delay else env,
             learning_rate=self.rate,
             gamma=0.0,
             seed=int(job.rng.integers(2**32)),
@@ -52,14 +53,22 @@ class _WindowRecipe(Recipe):
             },
         )
         model.set_logger(Logger(None, []))  # the default one leaves a temporary folder behind
-        reporter = _Reporter(lambda: job.report(model.num_timesteps, lambda: self._export(model)))
+
+        # The agent's network is made of the very layers that SB3 trains.
+        units = [*sizes.values(), self.readout_units, self.readout_units]
+        with fork_rng([]):
+            network = WindowNetwork(job.feedback, job.task.bound, units, history, type(model) is PPO)
+        features, network.readout = self._layers(model)
+        network.embedding.point = features.embedding.point
+        network.embedding.trial = features.embedding.trial
+        reporter = _Reporter(lambda: job.report(model.num_timesteps, network))
         model.learn(self.steps, reporter, log_interval=10**12)
 
     @abstractmethod
     def _model(self, job: Job, **shared: Any) -> BaseAlgorithm: ...
 
     @abstractmethod
-    def _export(self, model: Any) -> dict[str, Array]: ...
+    def _layers(self, model: Any) -> tuple[TrialFeatures, nn.Sequential]: ...
 
 
 @dataclass(frozen=True)
@@ -69,7 +78,6 @@ class DQNRecipe(_WindowRecipe):
     batch_size: int = 256
 
     def _model(self, job: Job, **shared: Any) -> BaseAlgorithm:
-        assert job.head is not None
         return ChoiceDQN(
             head=job.head,
             buffer_size=50_000,
@@ -79,8 +87,8 @@ class DQNRecipe(_WindowRecipe):
             **shared,
         )
 
-    def _export(self, model: Any) -> dict[str, Array]:
-        return export(model.q_net.features_extractor.embedding, model.q_net.q_net)
+    def _layers(self, model: Any) -> tuple[TrialFeatures, nn.Sequential]:
+        return model.q_net.features_extractor, model.q_net.q_net
 
 
 @dataclass(frozen=True)
@@ -93,10 +101,8 @@ class PPORecipe(_WindowRecipe):
     entropy: float = 0.3  # with less, it settles early on the answers that are usually right
 
     def _model(self, job: Job, **shared: Any) -> BaseAlgorithm:
-        shared["policy_kwargs"]["net_arch"] = {
-            "pi": shared["policy_kwargs"]["net_arch"],
-            "vf": [32],
-        }
+        layers = shared["policy_kwargs"]
+        layers["net_arch"] = {"pi": layers["net_arch"], "vf": [32]}
         return PPO(
             n_steps=self.unroll,
             batch_size=self.batch_size,
@@ -105,10 +111,37 @@ class PPORecipe(_WindowRecipe):
             **shared,
         )
 
-    def _export(self, model: Any) -> dict[str, Array]:
+    def _layers(self, model: Any) -> tuple[TrialFeatures, nn.Sequential]:
         policy = model.policy
-        readout = [*policy.mlp_extractor.policy_net, policy.action_net]
-        return export(policy.features_extractor.embedding, readout)
+        readout = nn.Sequential(*policy.mlp_extractor.policy_net, policy.action_net)
+        return policy.features_extractor, readout
+
+
+class _OwnRewards(VecEnvWrapper):
+    """Pays each action its own reward, while the observations still show the delayed one.
+
+    The reward comes from a twin with no delay, which the same seed gives the same episodes.
+    """
+
+    def __init__(self, env: HiddenRuleVecEnv) -> None:
+        super().__init__(env)
+        self._twin = HiddenRuleVecEnv(env.num_envs, **env.task.keywords() | {"feedback_delay": 0})
+
+    def seed(self, seed: int | None = None) -> Any:
+        self._twin.seed(seed)
+        return self.venv.seed(seed)
+
+    def reset(self) -> Any:
+        self._twin.reset()
+        return self.venv.reset()
+
+    def step_async(self, actions: Any) -> None:
+        self._rewards = self._twin.step(actions)[1]
+        self.venv.step_async(actions)
+
+    def step_wait(self) -> Any:
+        observations, _, ended, infos = self.venv.step_wait()
+        return observations, self._rewards, ended, infos
 
 
 class _Reporter(BaseCallback):

@@ -1,1 +1,0 @@
-"""The recurrent agent's network and training, and the torch parts that the SB3 agents share."""

@@ -1,0 +1,1 @@
+"""The ways of training: each is its settings, and a loop."""
