@@ -4,7 +4,7 @@ import gymnasium as gym
 import torch
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-from ..recurrent.network import Embedding
+from ..training.embedding import Embedding
 
 
 class TrialFeatures(BaseFeaturesExtractor):

@@ -24,7 +24,9 @@ class Transformer(nn.Module):
         self.lag_bias = nn.Parameter(torch.zeros(heads * LAGS))
         # At first each trial is filed under the one before it, and found by the same features.
         self.convolution = ShortConvolution([1] * self.size + [0] * self.size)
-        self.query.weight.detach()[: self.size] = self.key_value.weight.detach()[: self.size].mul_(2)
+        self.query.weight.detach()[: self.size] = self.key_value.weight.detach()[: self.size].mul_(
+            2
+        )
 
     def forward(self, inputs: Tensor, state: State) -> tuple[Tensor, State]:
         trials, batch, _ = inputs.shape
@@ -33,7 +35,9 @@ class Transformer(nn.Module):
         cache = torch.cat([cache[:, 1 - CONTEXT :], new.transpose(0, 1)], 1)
         keys, values = cache[:, None].chunk(2, -1)
         queries = self.query(inputs).transpose(0, 1).reshape(batch, 1, -1, self.size)
-        read = scaled_dot_product_attention(queries, keys, values, self._bias(trials, cache.shape[1]))
+        read = scaled_dot_product_attention(
+            queries, keys, values, self._bias(trials, cache.shape[1])
+        )
         return self.output(read.reshape(batch, trials, -1).transpose(0, 1)), (past, cache)
 
     def _bias(self, trials: int, cached: int) -> Tensor:

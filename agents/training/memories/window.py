@@ -10,7 +10,10 @@ class Window(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.size = -(-width // 8)
-        self.summary, self.hidden = nn.Linear(width, self.size), nn.Linear(TRIALS * self.size, width)
+        self.summary, self.hidden = (
+            nn.Linear(width, self.size),
+            nn.Linear(TRIALS * self.size, width),
+        )
 
     def forward(self, inputs: Tensor, past: Tensor | None) -> tuple[Tensor, Tensor]:
         if past is None:

@@ -57,7 +57,9 @@ class _WindowRecipe(Recipe):
         # The agent's network is made of the very layers that SB3 trains.
         units = [*sizes.values(), self.readout_units, self.readout_units]
         with fork_rng([]):
-            network = WindowNetwork(job.feedback, job.task.bound, units, history, type(model) is PPO)
+            network = WindowNetwork(
+                job.feedback, job.task.bound, units, history, type(model) is PPO
+            )
         features, network.readout = self._layers(model)
         network.embedding.point = features.embedding.point
         network.embedding.trial = features.embedding.trial
