@@ -38,7 +38,8 @@ def run_in_processes(cells: Mapping[str, Cell], workers: int) -> Finished:
             running[pools[worker].submit(_run_pickled, payload)] = key, worker
             break
 
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs")  # loky starts another
+    # Loky replaces a worker that idles, or whose memory grows, as it does when torch loads.
+    warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs")
     waiting, pools = _pickled(cells), [new_worker() for _ in range(min(workers, len(cells)))]
     running: dict[Any, tuple[str, int]] = {}
     try:
