@@ -21,7 +21,7 @@ Z = 1.96  # standard errors from an estimate to the end of its 95% interval
 # How far the log-likelihood must drop at both ends of an interval. A normal one drops by 1.92.
 NEARLY_NORMAL_DROP = 1.55
 # Where it is not nearly normal, 1.92 is too little: these were set by simulation, to cover 93%.
-MIN_DROP, AIMED_DROP = 2.0, 2.35
+MIN_DROP, AIMED_DROP = 2.2, 2.55
 MAX_WIDENINGS, MAX_WIDENING = 4, 4.0
 SPACING = 1e-3  # of the finite differences
 CENTRAL = Pace(0, 0, SPACING, central=True)
@@ -65,13 +65,14 @@ def with_uncertainty(loglik: Objective, optima: Sequence[Optimum]) -> list[Optim
 def _widened(profile: "_Profile", values: Array, errors: Array) -> Array:
     """Errors (m, k) whose intervals end where the fit is clearly worse; NaN if none are found."""
     low, high = np.array([axis.limits for axis in profile.axes]).T
-    errors, unsure = errors.copy(), np.isfinite(errors)
+    errors, unsure = np.maximum(errors, profile.reach(values) / Z), np.isfinite(errors)
     for widening in range(MAX_WIDENINGS + 1):
         ends = values[..., None] + Z * errors[..., None] * [-1, 1]
         probed = unsure[..., None] & (ends > low[:, None]) & (ends < high[:, None])
         drops = np.full(ends.shape, np.inf)
         if probed.any():
-            drops[probed] = profile.drop(*np.nonzero(probed)[:2], ends[probed])
+            problems, held, _ = np.nonzero(probed)
+            drops[probed] = profile.drop(problems, held, ends[probed])
         drop = drops.min(2)
         unsure = drop < MIN_DROP
         if widening == 0:
@@ -102,6 +103,16 @@ class _Profile:
             _distinct(own, coordinates_of(axes, optimum.rivals))
             for own, optimum in zip(u, optima, strict=True)
         ]
+
+    def reach(self, values: Array) -> Array:
+        """How far from each estimate lies another peak that is nearly as high: (m, k)."""
+        problems = np.arange(len(values)).repeat(list(map(len, self.others)))
+        points, reach = np.vstack(self.others), np.zeros(values.shape)
+        if len(points):
+            is_high = self._at(problems, points) > self.best[problems] - MIN_DROP
+            distances = np.abs(values_at(self.axes, points) - values[problems])
+            np.maximum.at(reach, problems[is_high], distances[is_high])
+        return reach
 
     def drop(self, problems: Array, held: Array, values: Array) -> Array:
         """How much worse each problem's best fit is with the axis `held` at this value."""

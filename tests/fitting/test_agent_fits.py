@@ -1,6 +1,7 @@
 """Agents on logs, against plain loops written from the models' definitions."""
 
 import math
+import tracemalloc
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +10,11 @@ import pytest
 from scipy.optimize import minimize
 from statsmodels.tools.numdiff import approx_hess
 
-from hiddenrule_agents import Agent, Softmax, make_agent, parameter
-from hiddenrule_agents.choice_rules import HEADS
-from hiddenrule_agents.fitting import compare, fit_agent, recover, simulate_log
+from hiddenrule_agents import Agent, Softmax, make_agent, parameter, record
+from hiddenrule_agents.choice_rules import HEADS, Chain, Epsilon
+from hiddenrule_agents.fitting import fit_agent, read_log, simulate_log
+from hiddenrule_agents.fitting.agents.likelihood import Likelihood
+from hiddenrule_agents.fitting.agents.model import Model
 from hiddenrule_agents.learners import LEARNERS, Delta
 from hiddenrule_env import Task, apply_rule
 
@@ -187,18 +190,6 @@ def test_exported_trials(ragged):
     assert trials.loglik.sum() == pytest.approx(fit.loglik)
 
 
-def test_held_out_likelihood_and_comparison(ragged):
-    own, expected = ragged[ragged.subject == "1"], 0
-    for episode in (0, 1):
-        trained = fit_agent("delta", own[own.episode != episode], pooled=True)
-        expected += delta_loglik(own[own.episode == episode], **trained.coef)
-    fits = [fit_agent(spec, ragged, held_out=True) for spec in ("delta", "random+argmax")]
-    assert fits[0].held_out["1"] == pytest.approx(expected)
-    table = compare(*fits)
-    assert table.best_for.tolist() == [3, 0]
-    assert table.held_out[1] == pytest.approx(-ragged.action.count() * math.log(4))
-
-
 @dataclass(frozen=True)
 class OwnDelta:
     rate: float = parameter(0.5)
@@ -237,10 +228,171 @@ def test_an_objects_changed_parameters_are_fixed(ragged):
     assert (list(fit.coef), fit.params["alpha"]) == (["decay", "tau"], 0.33)
 
 
-def test_recovery_finds_parameters_and_models():
-    found = recover(["delta", "fixed"], Task(horizon=150), 15, 2, ranges={"tau": (0.15, 0.4)})
-    assert (np.diag(found.confusion) > 0.9).all()
-    summary = found.summary().set_index(["model", "parameter"])
-    assert summary.correlation.min() > 0.75
-    assert summary.error["fixed+softmax", "rule"] == 0
-    assert found.parameters.query("parameter == 'tau'").true.between(0.15, 0.4).all()
+def test_a_written_default_is_fixed_too(ragged):
+    fit = fit_agent(Agent(Delta(alpha=0.6), Softmax(tau=0.1)), ragged, pooled=True)
+    assert (fit.npar, fit.loglik) == (0, pytest.approx(delta_loglik(ragged, 0.6, 0.1)))
+
+
+@dataclass(frozen=True)
+class Shifted(OwnDelta):
+    """Its step is `rate` when `extra` is 4, and falls from there."""
+
+    extra: float = parameter(5.0, low=4, high=math.inf)
+
+    def update(self, state, trial, result):
+        return state + self.rate * 4 / self.extra * (result.fits - state)
+
+
+def test_a_scale_that_starts_above_zero_is_searched(ragged):
+    ours = fit_agent("delta", ragged, pooled=True)
+    theirs = fit_agent(Shifted(rate=1.0), ragged, pooled=True)
+    assert theirs.coef["extra"] == pytest.approx(4 / ours.coef["alpha"], rel=1e-4)
+    assert fit_agent(Shifted(rate=0.1), ragged, pooled=True).coef["extra"] == 4
+
+
+def test_bounds_in_a_spec(ragged):
+    free = fit_agent("delta", ragged, pooled=True)
+    wide = fit_agent("delta:alpha=0.1..0.9+softmax:tau=0..100", ragged, pooled=True)
+    assert wide.coef == pytest.approx(free.coef, rel=1e-5)
+    for fit in (
+        fit_agent("delta:alpha=0.1..0.2", ragged, pooled=True),
+        fit_agent(Delta(), ragged, pooled=True, fix={"alpha": (0.1, 0.2)}),
+    ):
+        assert fit.coef["alpha"] == 0.2
+        assert fit.loglik == pytest.approx(delta_loglik(ragged, **fit.coef))
+        assert "upper bound, 0.2" in fit.summary()
+    assert fit_agent("delta:alpha=0.3..0.3", ragged, pooled=True).params["alpha"] == 0.3
+    with pytest.raises(ValueError, match=r"alpha: the bounds 0\.5\.\.2"):
+        fit_agent("delta:alpha=0.5..2", ragged)
+
+
+def test_written_bounds_replace_the_default_ones():
+    log = simulated("bayes:noise=0.1,hazard=0.05+softmax:tau=0.2", subjects=2)
+    log = log.drop(columns=["rule", "target", "switch"]).assign(reward=1 - log.reward)
+    assert fit_agent("bayes:hazard=0.05", log, pooled=True).coef["noise"] <= 0.5
+    assert fit_agent("bayes:hazard=0.05,noise=0..1", log, pooled=True).coef["noise"] > 0.7
+
+
+def test_features_with_stay_and_lapses_against_a_plain_loop(ragged):
+    expected = 0
+    for _, episode in ragged.groupby(["subject", "episode"]):
+        answers = np.array([apply_rule(rule, episode[["x1", "x2"]]) for rule in range(4)]).T
+        w, last = np.zeros(4), np.zeros(4, bool)
+        for says, action, reward in zip(answers, episode.action, episode.reward, strict=True):
+            chosen = says == action
+            if not math.isnan(action):
+                bonus = 0.2 * last / max(last.sum(), 1)
+                weights = np.exp([(w + bonus)[says == a].sum() / 0.3 for a in range(4)])
+                expected += math.log(0.9 * weights[int(action)] / weights.sum() + 0.1 / 4)
+                w = np.where(chosen, w + 0.3 * (reward - w[chosen].sum()), 0.6 * w)
+            last = chosen
+    spec = "features:alpha=0.3,decay=0.4,stay=0.2+softmax:tau=0.3+epsilon:eps=0.1"
+    assert fit_agent(spec, ragged).loglik == pytest.approx(expected)
+
+
+TASKS = [
+    {"rules": "grid:3x2"},
+    {"feedback_delay": 3},
+    {"rules": "permutations"},
+    {"rules": "grid:2x2", "feedback_delay": 2, "feedback_noise": 0.1},
+]
+
+
+@pytest.mark.parametrize("feedback", ["reward", "label"])
+@pytest.mark.parametrize("learner", ["delta:alpha=0.4,decay=0.05", "rw:alpha=0.5,stay=0.1"])
+@pytest.mark.parametrize("task", TASKS, ids=str)
+def test_a_log_of_any_task_gives_the_probabilities_that_played(task, learner, feedback, tmp_path):
+    spec, task = f"{learner}+softmax:tau=0.2", Task(horizon=50, **task)
+    played = record(make_agent(spec), task, 3, 1, feedback)
+    simulate_log(make_agent(spec), task, 3, 1, 1, feedback).to_csv(tmp_path / "log.csv")
+    trials = fit_agent(spec, tmp_path / "log.csv").trials()
+    assert trials.action.tolist() == played.actions.ravel().tolist()
+    np.testing.assert_allclose(trials.filter(regex="^p_"), played.probabilities.reshape(150, 4))
+    np.testing.assert_allclose(trials.filter(like="state_"), played.states.reshape(150, -1))
+
+
+@pytest.mark.parametrize("task", TASKS, ids=str)
+def test_parameters_are_found_again_on_any_task(task):
+    log = simulated("delta:alpha=0.3+softmax:tau=0.15", subjects=12, **task)
+    fit = fit_agent("delta", log, pooled=True)
+    for name, true in (("alpha", 0.3), ("tau", 0.15)):
+        assert abs(fit.coef[name] - true) < 3 * fit.se[name] < true / 2
+
+
+def test_cost_follows_the_rows():
+    """One long episode must not make every other as long."""
+    short = simulated("delta+softmax", subjects=200, horizon=20)
+    long = simulated("delta+softmax", subjects=1, horizon=4000).assign(subject="long")
+    log, lanes = read_log(pd.concat([short, long])), []
+
+    @dataclass(frozen=True)
+    class Counting(OwnDelta):
+        def values(self, state, trial):
+            lanes.append(state.shape[-1])
+            return super().values(state, trial) / 1e6
+
+    tracemalloc.start()
+    fit_agent(Agent(Counting(0.5), Softmax(0.2)), log)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert sum(lanes) <= 5 * 8000  # a few passes; padded, one would take 804,000
+    assert peak < 2000 * 8000
+
+
+class Plain:
+    def __init__(self, memory=0.5):
+        self.memory = memory
+
+    def start(self, n, setting):
+        return np.ones((setting.rules, n))
+
+    def values(self, state, trial):
+        return trial.vote(state)
+
+    def update(self, state, trial, result):
+        return self.memory * state + result.fits
+
+
+@dataclass
+class Biased:
+    """It is written for four options, and writes to its input."""
+
+    beta: float = parameter(8.0, high=math.inf)
+
+    def probabilities(self, values):
+        values -= values.max(-1, keepdims=True)
+        weights = np.exp(np.expand_dims(self.beta, -1) * values + [0.1, 0, 0, 0])
+        return weights / weights.sum(-1, keepdims=True)
+
+
+def test_undeclared_parameters_are_pointed_out(ragged):
+    assert "memory is not fitted" in " ".join(fit_agent(Plain(), ragged).notes)
+
+
+def test_a_head_for_four_options_is_fitted(ragged):
+    ours = fit_agent(Agent(Delta(0.5), Softmax()), ragged, pooled=True)
+    theirs = fit_agent(Agent(Delta(0.5), Biased()), ragged, pooled=True)
+    assert theirs.coef["beta"] == pytest.approx(1 / ours.coef["tau"], rel=0.05)
+
+
+def test_a_users_head_is_fitted_in_a_chain(ragged):
+    ours = fit_agent("delta:alpha=0.5+softmax+epsilon", ragged, pooled=True)
+    theirs = fit_agent(Agent(Delta(0.5), Chain(OwnSoftmax(), Epsilon())), ragged, pooled=True)
+    assert theirs.loglik == pytest.approx(ours.loglik)
+
+
+def test_wrong_log_probabilities_are_refused(ragged):
+    class Unnormalised(Biased):
+        def log_probabilities(self, values):
+            return np.expand_dims(self.beta, -1) * values
+
+    with pytest.raises(ValueError, match="logarithm of its probabilities"):
+        fit_agent(Agent(Delta(0.5), Unnormalised()), ragged)
+
+
+def test_the_rough_likelihood_is_close(ragged):
+    model, log = Model.of("delta"), read_log(ragged)
+    rough = Likelihood(model, log, precise=False).of_episodes(
+        np.arange(6), {"alpha": np.full(6, 0.4), "tau": np.full(6, 0.3)}
+    )
+    assert rough.sum() == pytest.approx(delta_loglik(ragged, 0.4, 0.3), abs=1e-4)

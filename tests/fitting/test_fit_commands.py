@@ -1,9 +1,14 @@
-"""`hiddenrule simulate`, `fit` and `recover`."""
+"""`hiddenrule fit`."""
+
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from command import hiddenrule
 
+CASES = Path(__file__).parents[1] / "data" / "cases"
 FORMULA = ("--formula", "choice ~ left | right")
 
 
@@ -57,10 +62,10 @@ def test_a_simulated_agent_is_found_again(log, tmp_path):
         assert abs(delta["params"][name] - true) < 3 * delta["se"][name] < true / 2
     assert delta["bic"] < wsls["bic"]
     assert wsls["held_out"] < delta["held_out"] < delta["loglik"]
-    sums = pd.read_excel(out).groupby("model").loglik.sum()
+    sums = pd.read_excel(out, engine="calamine").groupby("model").loglik.sum()
     assert sums["delta+softmax"] == pytest.approx(delta["loglik"])
     comparison = hiddenrule("fit", log, *agents).out.partition("Comparison")[2]
-    assert comparison.index("held_out") < comparison.index("delta") < comparison.index("wsls")
+    assert comparison.index("delta") < comparison.index("wsls") < comparison.index("held_out")
 
 
 @pytest.mark.parametrize(
@@ -68,6 +73,9 @@ def test_a_simulated_agent_is_found_again(log, tmp_path):
     [
         ((), "either --formula"),
         (("--agent", "delta", "--by", "subject"), "--by goes with --formula"),
+        (("--formula", "a ~ b", "--hierarchical"), "--hierarchical goes with --agent"),
+        (("--agent", "delta", "--pooled", "--hierarchical"), "a pooled fit"),
+        (("--agent", "delta", "delta+softmax"), "given twice"),
         (("--agent", "delta:alpha=2"), "alpha must be"),
         (("--agent", "delta", "--recode", "reward"), "COLUMN:OLD=NEW"),
         (("--agent", "delta", "--out", "fits.pdf"), ".csv, .tsv or .xlsx"),
@@ -86,12 +94,45 @@ def test_the_data_are_never_overwritten(log):
     assert log.read_bytes() == before
 
 
-def test_recover_writes_tables_and_pictures(tmp_path):
-    agents = ("--agent", "wsls", "--agent", "random+argmax", "--subjects", 8)
-    wsls, random = hiddenrule("recover", *agents, "--out", tmp_path / "r", "--json").rows
-    assert wsls["confusion"] == {"wsls+softmax": 1, "random+argmax": 0}
-    assert wsls["parameters"]["tau"]["correlation"] > 0.8
-    assert random["parameters"] == {}
-    assert len(pd.read_csv(tmp_path / "r" / "parameters.csv")) == 8
-    for name in ("parameters", "confusion"):
-        assert (tmp_path / "r" / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+def test_several_files_and_several_models(tmp_path):
+    for subject, own in pd.read_csv(CASES / "base.csv").groupby("subject"):
+        own.to_csv(tmp_path / f"{subject}.csv", index=False)
+    files = sorted(tmp_path.iterdir())
+    for data in (files, [tmp_path]):
+        rows = hiddenrule("fit", *data, "--agent", "wsls", "delta:alpha=0.5", "--json").rows
+        assert [(row["model"], row["subject"]) for row in rows] == [
+            (model, subject)
+            for model in ("wsls+softmax", "delta:alpha=0.5+softmax")
+            for subject in "abc"
+        ]
+
+
+def test_the_group_column_reaches_every_output(tmp_path):
+    command = ("fit", CASES / "groups.csv", "--agent", "delta", "--group", "group")
+    files = ("--out", tmp_path / "fits.csv", "--trials", tmp_path / "trials.csv")
+    shown = hiddenrule(*command, *files).out
+    assert "patient − control" in shown
+    expected = {"a": "patient", "b": "control", "c": "control"}
+    people = [row for row in hiddenrule(*command, "--json").rows if "subject" in row]
+    for table in (pd.DataFrame(people), *map(pd.read_csv, files[1::2])):
+        assert dict(zip(table.subject, table.group, strict=True)) == expected
+    assert {"alpha", "alpha_se", "alpha_low", "alpha_high"} <= set(pd.read_csv(files[1]))
+
+
+def test_many_people_get_a_summary(tmp_path):
+    path, out = tmp_path / "log.csv", tmp_path / "fits.csv"
+    design = ("--subjects", 41, "--horizon", 60, "--out", path)
+    hiddenrule("simulate", "--agent", "wsls+softmax:tau=0.3", *design)
+    shown = hiddenrule("fit", path, "--agent", "wsls", "--out", out).out
+    taus = pd.read_csv(out).tau
+    assert len(taus) == 41
+    assert len(shown.splitlines()) < 15
+    assert f" {taus.median():.3g} " in shown
+
+
+def test_estimates_are_saved_when_the_reader_leaves(tmp_path):
+    command = [Path(sys.executable).with_name("hiddenrule"), "fit", CASES / "base.csv"]
+    command += ["--agent", "delta", "--out", tmp_path / "fits.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        process.stdout.close()
+    assert pd.read_csv(tmp_path / "fits.csv").subject.tolist() == ["a", "b", "c"]

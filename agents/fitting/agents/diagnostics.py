@@ -9,7 +9,7 @@ import numpy as np
 from hiddenrule_env.checks import Array
 
 from ..optimize import Estimate, Status
-from ..optimize.axes import spread, typical_points, values_at
+from ..optimize.axes import spread
 from ..results import CLEARLY_BETTER, Fit
 from ..uncertainty import Z
 from .likelihood import Likelihood
@@ -61,8 +61,8 @@ def _reverse_fits(
     trials = dataclasses.replace(log.trials, rewards=~log.trials.rewards & log.trials.told)
     swapped = dataclasses.replace(log, trials=trials)
     axes = model.axes()
-    points = values_at(axes, typical_points(axes, spread(PROBES, len(axes)))).T if axes else []
-    values = {a.name: np.tile(row, len(groups)) for a, row in zip(axes, points, strict=True)}
+    shares = np.tile(spread(PROBES, len(axes)).T, len(groups))
+    values = {a.name: a.value(a.typical(row)) for a, row in zip(axes, shares, strict=True)}
     values |= {n: np.full(PROBES * len(groups), w[0]) for n, w in model.whole_values().items()}
     which = np.arange(len(groups)).repeat(PROBES)
     own, other = (

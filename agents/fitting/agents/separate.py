@@ -80,7 +80,7 @@ def _nested(
 ) -> list[Optimum]:
     """Fit each simpler model within this one first, and start from its best too.
 
-    So a model with an optional parameter, or with lapses, never fits worse than the model without it.
+    So a model with an optional parameter, or with lapses, never fits worse than one without.
     """
     model, off_values = likelihood.model, likelihood.model.off_values
 
@@ -122,7 +122,7 @@ def _greedy_too(
     lapses = [axis for axis in axes_left if axis.name not in learned]
     rough = _search(likelihood, groups, lapses, {**held, **best, **greedy}, 1)
     gaps = [own.objective - other.objective for own, other in zip(optima, rough, strict=True)]
-    close = np.flatnonzero(np.array(gaps) < WITHIN_REACH)
+    close: Array = np.flatnonzero(np.array(gaps) < WITHIN_REACH)
     if not len(close):
         return optima
     groups, held = [groups[i] for i in close], pick(held, close)

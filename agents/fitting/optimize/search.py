@@ -83,12 +83,12 @@ class _Search:
 
     def cover_steps(self) -> None:
         """Steps have no slope to follow: cover them densely, then close in on the highest few."""
-        stepwise = np.flatnonzero(~self.smooth)
-        if not len(stepwise):
+        stepwise = np.flatnonzero(~self.smooth).tolist()
+        if not stepwise:
             return
         axes = [self.axes[i] for i in stepwise]
         centre = self.u.copy()
-        for i in np.flatnonzero(self.smooth):  # at an end, such as eps = 1, all steps are equal
+        for i in np.flatnonzero(self.smooth).tolist():  # at eps = 1, say, all steps are equal
             centre[:, i] = centre[:, i].clip(*self.axes[i].typical(np.array([0.05, 0.95])))
 
         def placed(shares: Array) -> Array:
@@ -184,7 +184,7 @@ class _Search:
 
 
 def _faces(axes: Sequence[Axis]) -> list[Array]:
-    """Coordinates that hold some axes on a bound, or start one beside it. NaN marks a loose axis."""
+    """Coordinates with some axes on a bound, or one beside it. NaN marks a loose axis."""
     faces = np.array(list(itertools.product(*([np.nan, *axis.bounds] for axis in axes))))
     held = np.isinf(faces).sum(1)
     # Two parameters can vanish together, as a hazard and a noise do, where no scan of one looks.
@@ -194,8 +194,8 @@ def _faces(axes: Sequence[Axis]) -> list[Array]:
 
 def _slices(axes: Sequence[Axis], face: Array, starts: int) -> list[Array]:
     """Usual points on a face, in slices along its first loose axis. Smaller faces get fewer."""
-    loose = np.flatnonzero(np.isnan(face))
-    if not len(loose):
+    loose = np.flatnonzero(np.isnan(face)).tolist()
+    if not loose:
         return [face[None]]
     count = max(starts // 3 ** (len(axes) - len(loose)), 1)
     shares = spread(count * min(2 + len(loose) * 2 ** (len(loose) - 1), MAX_CANDIDATES), len(loose))
