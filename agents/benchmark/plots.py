@@ -141,7 +141,7 @@ def profile(own: Curves, shipped: Curves, dials: Sequence[str]) -> Figure:
     drawn, curves, lowest = {}, shipped | own, 0.0
     for axes, dial in zip(grid, dials, strict=True):
         tasks = [task for task, (its_dial, _) in RUNGS.items() if its_dial == dial]
-        optimum = axes.axhline(1, color=INK, linewidth=0.8, zorder=1)
+        optimum = axes.axhline(1, color=INK, linewidth=0.8, zorder=1.5)
         axes.axhline(0, color=FAINT, linewidth=0.8, zorder=0)
         for name, by_task in curves.items():
             seeds = [[row["score"] for row in by_task.get(task, [])] or [np.nan] for task in tasks]
@@ -159,7 +159,7 @@ def profile(own: Curves, shipped: Curves, dials: Sequence[str]) -> Figure:
         axes.set_xticks(range(4), map(str, DIALS[dial]))
         axes.set(title=dial.capitalize(), xlabel=_DIAL_LABELS[dial], xlim=(-0.2, 3.2))
     grid[0].set_ylabel("score")
-    grid[0].set_ylim(max(lowest, -1) - 0.06, max(1.06, min(grid[0].get_ylim()[1], 1.3)))
+    grid[0].set_ylim(lowest - 0.06, max(1.06, min(grid[0].get_ylim()[1], 1.3)))
 
     entries: dict[str, Any] = {name: drawn[name] for name in [*names, *shipped]}
     entries |= {styles[name]["label"]: drawn[name] for name in YARDSTICKS if name in drawn}

@@ -140,6 +140,8 @@ def profile(
         memories = dict(zip(names, listed, strict=True))
         if len(memories) < len(listed):
             raise ValueError("two memories have the same name; give each once, or use a dict")
+    if options.get("feedback") == "none":
+        raise ValueError("a profile needs feedback, since without any there is nothing to remember")
     if not memories and not agents:
         raise ValueError("give at least one memory or agent to profile")
 

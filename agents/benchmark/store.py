@@ -127,10 +127,14 @@ def load_results(path: str | Path) -> Results:
         # Version 0.1 had other intervals, and its folders keep the ones that they were saved with.
         with suppress(OSError, ValueError, KeyError):
             saved = json.loads(Path(path, "results.json").read_bytes())["rows"]
-            stored = {(row["task"], row["agent"], row["accuracy"]): row for row in saved}
+            stored = {_signature(row): row for row in saved}
             for row in results.rows:
-                row |= stored.get((row["task"], row["agent"], row["accuracy"]), {})
+                row |= stored.get(_signature(row), {})
     return results
+
+
+def _signature(row: Json) -> tuple[str, str, float]:
+    return row["task"], row["agent"], round(row["accuracy"] or 0, 10)
 
 
 def _owners(plan: Json) -> dict[str, str]:

@@ -141,8 +141,10 @@ def _print_task(results: "Results") -> None:
     _print_ranking(results, results.overall, columns)
     row = results.rows[0]
     say(f"Best possible: {results.optimum(results.overall)}.")
-    say(f"Score 1 is what the ideal observer, bayes, got here: {number(row['bayes'], '.4f')}.")
-    say(f"Score 0 is the best possible without feedback: {number(row['no_feedback'], '.4f')}.")
+    if results.key == "score":
+        bayes, floor = (number(row[key], ".4f") for key in ("bayes", "no_feedback"))
+        say(f"Score 1 is the ideal observer, bayes, on these episodes: {bayes}.")
+        say(f"Score 0 is the best possible without feedback: {floor}.")
 
 
 def _print_suite(results: "Results") -> None:

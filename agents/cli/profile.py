@@ -19,7 +19,7 @@ _MAX_DEFAULT_WORKERS = 4  # each takes up to 1 GB
 
 
 def profile(
-    more: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    more: Annotated[list[str] | None, Argument(hidden=True, metavar="NAME")] = None,
     memory: Annotated[list[str] | None, Option(metavar="NAME...", help=_MEMORY_HELP)] = None,
     agent: Annotated[list[str] | None, Option(metavar="SPEC", help=AGENT_HELP)] = None,
     dial: Annotated[
@@ -94,10 +94,9 @@ def _print_tables(results: "Results") -> None:
         dials.setdefault(RUNGS[task][0], []).append(task)
 
     for dial, tasks in dials.items():
-        print_table(
-            [dial, *(str(RUNGS[task][1]) + " " for task in tasks)],
-            [[name, *(_score(each, [task]) for task in tasks)] for name, each in curves.items()],
-        )
+        rows = [[name, *(_score(each, [task]) for task in tasks)] for name, each in curves.items()]
+        header = [dial, *(f"{RUNGS[task][1]} " for task in tasks)]
+        print_table(header, [row for row in rows if any(row[1:])])
     print_table(
         ["mean score", *dials, "seeds", "parameters", "CPU minutes"],
         [

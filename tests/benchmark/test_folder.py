@@ -50,8 +50,9 @@ def test_the_files_hold_the_rows_and_the_settings(saved):
     assert not any(row["agent"].startswith("=") for row in rows)
 
 
-def test_a_folder_of_format_1_still_opens():
-    folder = Path(__file__).parents[1] / "data" / "results-format-1"
+@pytest.mark.parametrize("name", ["results-format-1", "results-format-1-two-tasks"])
+def test_a_folder_of_format_1_still_opens(name):
+    folder = Path(__file__).parents[1] / "data" / name
     stored = json.loads((folder / "results.json").read_text())["rows"]
     for then, now in zip(stored, load_results(folder).rows, strict=True):
         assert {key: now[key] for key in then} == pytest.approx(then)
