@@ -5,31 +5,48 @@
 """
 
 import json
+import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from hiddenrule_agents.benchmark import load_results, profiles
 from hiddenrule_agents.benchmark.report import profile_figure
 from hiddenrule_agents.benchmark.suites import YARDSTICKS
 from hiddenrule_agents.figures import drawn
 
-from .timing import HIDDENRULE, Row, run, show
+from .timing import HIDDENRULE, Row, show
 
 COMMAND = "hiddenrule profile --memory gru lstm mingru deltanet transformer window --seeds 3"
 PICTURE = Path(__file__).parents[1] / "docs" / "img" / "profile.png"
-WORKERS = 2
 
 
 def rows() -> Iterator[Row]:
     for memory, goal in (("gru", "6 minutes, 2 GB"), ("transformer", "12 minutes, 2 GB")):
         with tempfile.TemporaryDirectory() as out:
-            command = [HIDDENRULE, "profile", "--memory", memory, "--workers", WORKERS]
-            seconds, megabytes, _ = run([*command, "--out", out])
-        # The largest process is measured, so this bounds the command and its workers together.
-        measured = f"{seconds / 60:.1f} minutes, under {(WORKERS + 1) * megabytes / 1000:.1f} GB"
+            command = [HIDDENRULE, "profile", "--memory", memory, "--workers", "2", "--out", out]
+            seconds, peak = _watched(command)
+        measured = f"{seconds / 60:.1f} minutes, {peak / 1e9:.1f} GB"
         yield Row(f"`hiddenrule profile --memory {memory}`, two workers", measured, goal)
+
+
+def _watched(command: list[str]) -> tuple[float, int]:
+    """A command's seconds, and the peak bytes of it and its workers together."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+        time.sleep(0.2)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return time.perf_counter() - start, peak
 
 
 def ship(folder: str) -> None:
