@@ -110,8 +110,8 @@ class Sampler:
             for _ in range(replicates)
         ]
         points = np.concatenate(parts, 2)
-        density = log_mean_exp(np.array([each.log_density(points) for each in proposals]), 0)
-        return Sample(people, points, self.log_likelihood(people, points) - density)
+        log_ratios = self.log_likelihood(people, points) - log_mixture(proposals, points)
+        return Sample(people, points, log_ratios)
 
     def adapt(self, old: Sample, priors: Sequence[LogDensity], size: int) -> Sample:
         """A sample that suits the posterior under each prior, and above all the first."""
@@ -162,6 +162,10 @@ def blocks(people: int) -> list[Array]:
 def enough(dimensions: int) -> int:
     """How many points it takes to estimate a covariance."""
     return 8 + 4 * dimensions
+
+
+def log_mixture(proposals: Sequence[Proposal], points: Array) -> Array:
+    return log_mean_exp(np.array([each.log_density(points) for each in proposals]), 0)
 
 
 def log_mean_exp(logs: Array, axis: int) -> Array:

@@ -25,6 +25,7 @@ from .integration import (
     blocks,
     effective_size,
     enough,
+    log_mixture,
     normalised,
     truncated,
 )
@@ -35,10 +36,11 @@ Objective = Callable[[Sequence[Sample], Array], tuple[float, Array]]  # a value 
 PRIOR_DF, MEAN_SCALE, SPREAD_SCALE = 4, 2.5, 1.5
 REACH = 2.5  # a sample serves populations up to this many times wider or narrower than its own
 COLLAPSE = 4  # a spread that falls this many times below its posterior mode is on its way to 0
+CAUTION = 8
 MAX_ROUNDS = 16
 # Draws for each person and parameter: in a round of the search, to infer from, and to integrate.
 SEARCH_DRAWS, MAIN_DRAWS, EFFECTIVE_DRAWS = 32, 192, 128
-POPULATION_DRAWS = 96  # for each mean and spread
+POPULATION_DRAWS, EFFECTIVE_POPULATIONS = 96, 600  # in a round, for each mean and spread; in all
 FEW = 20  # fewer people say so little of a spread that it takes more draws to hear it
 
 
@@ -164,7 +166,11 @@ class _Model:
         return logs + np.log(spreads).sum(0), slopes
 
     def log_marginal(self, samples: Sequence[Sample], x: Array) -> tuple[float, Array]:
-        """The marginal log-likelihood and its gradient, without anyone who is impossible."""
+        """The marginal log-likelihood and its gradient, without anyone who is impossible.
+
+        A climb would seek out the flukes of a few heavy points, so each person's term is lowered
+        by CAUTION times its variance. That is negligible where the sample suits the population.
+        """
         means, spreads = self.split(x)
         total, gradient = 0.0, np.zeros((len(means) + 1, len(spreads)))
         for sample in samples:
@@ -172,12 +178,13 @@ class _Model:
             scores = (sample.points - means[groups, :, None]) / spreads[:, None]
             squares = np.square(scores)
             log_weights = sample.log_ratios - squares.sum(1) / 2
-            top = log_weights.max(1)
-            possible = top > -np.inf
-            weights = normalised(log_weights)[:, None]
-            total += (top - np.log(weights.max((1, 2)) * spreads.prod()))[possible].sum()
-            np.add.at(gradient, groups[possible], np.vecdot(scores, weights)[possible] / spreads)
-            gradient[-1] += (np.vecdot(squares, weights) - 1)[possible].sum(0)
+            top, weights = log_weights.max(1), normalised(log_weights)
+            variances, possible = np.vecdot(weights, weights), top > -np.inf
+            logs = top - np.log(weights.max(1) * spreads.prod()) - CAUTION * variances
+            total += logs[possible].sum()
+            slopes = (weights * (1 - 2 * CAUTION * (weights - variances[:, None])))[:, None]
+            np.add.at(gradient, groups[possible], np.vecdot(scores, slopes)[possible] / spreads)
+            gradient[-1] += (np.vecdot(squares, slopes) - 1)[possible].sum(0)
         return total, gradient.ravel()
 
     def log_posterior(self, samples: Sequence[Sample], x: Array) -> tuple[float, Array]:
@@ -259,13 +266,18 @@ def _posterior(
     curvatures, axes = np.linalg.eigh((slope - np.array(slopes)) / step)
     widths = np.maximum(np.abs(curvatures), MEAN_SCALE**-2) ** -0.5
     proposal = Proposal(mode[None, :, None], (axes * widths * INFLATION / LOGISTIC_SD)[None])
-    sampler, only = Sampler(log_posterior, rng), np.arange(1)
-    size = int(POPULATION_DRAWS * len(mode) * max(FEW / len(model.groups), 1) ** 0.5)
-    sample = sampler.draw(only, [proposal], size)
-    if effective_size(sample.log_ratios)[0] < size / 2:
-        better = Proposal.matching(sample.points, sample.log_ratios)
-        sample = sampler.draw(only, [proposal, better, better], size // 2)
-    return sample.points[0], truncated(sample.log_ratios, enough(len(mode)))[0]
+    # Each round adds draws from a better proposal. All count, as draws from the mixture of them.
+    sampler, size = Sampler(log_posterior, rng), POPULATION_DRAWS * len(mode)
+    proposals, draws, logs = [proposal], np.empty((1, len(mode), 0)), np.empty((1, 0))
+    for _ in range(MAX_ROUNDS // 2):
+        new = sampler.draw(np.arange(1), proposals[-1:], size)
+        draws = np.concatenate([draws, new.points], 2)
+        logs = np.concatenate([logs, new.log_ratios + proposals[-1].log_density(new.points)], 1)
+        log_weights = logs - log_mixture(proposals, draws)
+        if effective_size(log_weights)[0] > EFFECTIVE_POPULATIONS:
+            break
+        proposals.append(Proposal.matching(draws, log_weights))
+    return draws[0], truncated(log_weights, enough(len(mode)))[0]
 
 
 def _standard_normal(scores: Array) -> Array:
