@@ -112,6 +112,8 @@ class Log:
 
     def design(self) -> Self:
         """With the `targets` and `flips` that say what any action would have earned."""
+        if self.trials.flips is not None:
+            return self
         judged = np.maximum(np.arange(len(self.numbers)) - self.delay, 0)
         targets, flips = hidden_columns(self.trials, judged, len(self.action_names))
         return replace(self, trials=replace(self.trials, targets=targets, flips=flips))

@@ -51,7 +51,7 @@ def predictive_checks(fits: Sequence[AgentFit], seed: int = 0) -> pd.DataFrame:
 
 
 def _plays(fit: AgentFit, episodes: Array, rng: np.random.Generator) -> Iterator[Trials]:
-    log, values = fit.likelihood.log, fit.values_by_episode()
+    log, values = fit.likelihood.log.design(), fit.values_by_episode()
     size = int(log.lengths[episodes].sum())
     at_once = max(TRIALS_AT_ONCE // size, 1)
     for done in range(0, SIMULATIONS, at_once):
@@ -93,11 +93,11 @@ class _Statistics:
         return np.zeros_like(trials.missed)
 
     def of(self, trials: Trials) -> list[float]:
-        hits = trials.actions == trials.targets if self._by_switch else trials.rewards > 0
+        log = self._log
+        hits = trials.actions == log.trials.targets if self._by_switch else trials.rewards > 0
         with np.errstate(invalid="ignore"):
             curve = np.bincount(self._bins, hits[self._rows], len(self._counts)) / self._counts
         if trials.rules is None:  # staying and shifting need only the rewards
             trials = replace(trials, rules=np.zeros_like(trials.actions), labels=None)
-        log = self._log
         measures = Measures.of(trials, log.lengths, self._behaviours, log.delay).summary()
         return [*curve, *(measures[name].value for name in STRATEGIES)]

@@ -125,8 +125,7 @@ def recover(
         if episodes is not None:
             raise ValueError("a log's design has its own episodes; leave out the number")
         log = read_log(task, group=group, feedback=feedback, **reading)
-        log.design()  # refuses, before the work, a log that cannot be played
-        design, origins = _log_design(log, subjects)
+        design, origins = _log_design(log.design(), subjects)
 
     models = [model.on(design.setting) for model in models]
     rngs = [generator(seed, Purpose.FITTING, index) for index in range(len(models))]
