@@ -80,7 +80,9 @@ def judged(study: Study) -> dict[str, float]:
 
 if __name__ == "__main__":
     scale = float(sys.argv[1]) if sys.argv[1:] else 1.0
-    print("| model | people | studies | means | sds | people's values | false differences | error |")
+    print(
+        "| model | people | studies | means | sds | people's values | false differences | error |"
+    )
     print("|---" * 8 + "|")
     for study in STUDIES:
         study = study._replace(repeats=max(round(scale * study.repeats), 1))

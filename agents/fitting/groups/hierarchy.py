@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 MAX_PARAMETERS = 8
 MAX_GROUPS = 12
+MAX_ERROR = 0.3  # in one person's log evidence. A sample that rests on a single point gives 1
+_UNSETTLED = "the integral over the parameters did not settle, so do not trust these numbers"
 POPULATION_COLUMNS = [
     "scale",
     *(f"{name}{part}" for name in ("mean", "sd") for part in ("", "_se", "_low", "_high")),
@@ -112,7 +114,7 @@ def fit_hierarchy(
         rng = generator(seed, Purpose.FITTING)
         with threadpool_limits(1, "blas"):  # on matrices this small, more threads only spin
             found = fit_population(space.log_likelihood, groups, space.centre, rng, space.natural)
-        evidences, error = found.integral.log_evidence, found.error
+        (evidences, errors, _), error = found.integral, found.error
         estimates = _people(found, space, groups)
         population, differences = (
             _population(found, space, names),
@@ -120,7 +122,7 @@ def fit_hierarchy(
         )
     else:
         evidences, error, estimates = space.without_dimensions(), 0, np.empty((4, len(people), 0))
-        population, differences = [], []
+        errors, population, differences = np.zeros(len(people)), [], []
 
     fits, whole = {}, space.best_whole_values(estimates[0])
     for place, (subject, own) in enumerate(people.items()):
@@ -137,7 +139,7 @@ def fit_hierarchy(
             ],
             float(evidences[place]),
             int((~log.trials.missed[log.rows(own)]).sum()),
-            [],
+            [_UNSETTLED] if errors[place] > MAX_ERROR else [],
             low=low,
             high=high,
         )

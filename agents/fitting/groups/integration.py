@@ -40,10 +40,14 @@ class Proposal:
     @classmethod
     def matching(cls, points: Array, log_weights: Array) -> Self:
         """With the mean and covariance of weighted points."""
-        weights = truncated(log_weights, enough(points.shape[1]))
+        count = enough(points.shape[1])
+        weights, poor = truncated(log_weights, count), effective_size(log_weights) < count
         centre = points @ weights[..., None]
         apart = points - centre
         covariance = (apart * weights[:, None]) @ apart.mT
+        # Far from its target it must stretch the way it moves, or it shrinks before it arrives.
+        move = (centre - points.mean(2, keepdims=True)) * poor[:, None, None]
+        covariance += move @ move.mT
         # A little of the old width keeps it regular where hardly any point is possible.
         covariance += 1e-4 * points.var(2)[..., None] * np.eye(points.shape[1])
         return cls(centre, np.linalg.cholesky(covariance) * (INFLATION / LOGISTIC_SD))
