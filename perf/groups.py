@@ -87,12 +87,13 @@ def rows() -> Iterator[Row]:
         gap = np.abs(ours.to_numpy().ravel() - theirs).max()
         measured = f"{seconds:.0f} s, {seconds / first:.0f}× ours; estimates within {gap:.3f}"
         yield Row("the same in Stan, four default chains, without compiling", measured, "50×")
-    few = min(cpu_seconds(reversal_study(PEOPLE)) for _ in range(2))
-    code = f"from perf.groups import *; print(cpu_seconds(reversal_study({10 * PEOPLE})))"
-    _, megabytes, many = run([sys.executable, "-c", code])
+    sizes = [PEOPLE, PEOPLE, 10 * PEOPLE, PEOPLE]  # the first loads SciPy, and does not count
+    code = f"from perf.groups import *; print(*(cpu_seconds(reversal_study(n)) for n in {sizes}))"
+    _, megabytes, output = run([sys.executable, "-c", code])
+    _, before, many, after = map(float, output.split())
     yield Row(
         f"hierarchical delta+softmax, {10 * PEOPLE} simulated people against {PEOPLE}",
-        f"{float(many):.1f} s, {float(many) / few:.1f}× the cost, {megabytes:.0f} MB",
+        f"{many:.1f} s, {2 * many / (before + after):.1f}× the cost, {megabytes:.0f} MB",
         "12×, 1 GB",
     )
 

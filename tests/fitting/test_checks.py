@@ -164,7 +164,8 @@ def test_predictive_checks_measure_the_data_and_expose_a_wrong_model(log):
 def test_the_report_holds_its_figures_and_keeps_users_text_as_text(log, tmp_path):
     log.to_csv(path := tmp_path / "log.csv", index=False)
     command = ("fit", path, "--agent", "delta", "--agent", "random+argmax", "--group", "arm")
-    assert hiddenrule(*command, "--report", folder := tmp_path / "report").code == 0
+    folder = tmp_path / "report"
+    assert hiddenrule(*command, "--report", folder).code == 0
     page = (folder / "report.html").read_text("utf-8")
     assert "&lt;b&gt;drug" in page
     assert "<b>drug" not in page

@@ -7,6 +7,7 @@ so the intervals do not rest on it: they average over all plausible populations,
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -36,12 +37,20 @@ Objective = Callable[[Sequence[Sample], Array], tuple[float, Array]]  # a value 
 PRIOR_DF, MEAN_SCALE, SPREAD_SCALE = 4, 2.5, 1.5
 REACH = 2.5  # a sample serves populations up to this many times wider or narrower than its own
 COLLAPSE = 4  # a spread that falls this many times below its posterior mode is on its way to 0
-CAUTION = 8
-MAX_ROUNDS = 16
-# Draws for each person and parameter: in a round of the search, to infer from, and to integrate.
-SEARCH_DRAWS, MAIN_DRAWS, EFFECTIVE_DRAWS = 32, 192, 128
-POPULATION_DRAWS, EFFECTIVE_POPULATIONS = 96, 600  # in a round, for each mean and spread; in all
-FEW = 20  # fewer people say so little of a spread that it takes more draws to hear it
+CAUTION = 8  # see `log_marginal`
+FEW = 20  # people
+EFFECTIVE_DRAWS = 128  # of each person's last integral, for each parameter
+# Draws of the population: in a round, for each mean and spread; and how many they must be worth.
+POPULATION_DRAWS, EFFECTIVE_POPULATIONS, POPULATION_ROUNDS = 96, 600, 8
+
+
+class _Stage(NamedTuple):
+    draws: int  # for each person, parameter and proposal
+    rounds: int  # at most
+    settled: float  # the gain in log-likelihood below which it ends
+
+
+ROUGH, FINE, LAST = _Stage(32, 16, 1.0), _Stage(192, 4, 0.2), _Stage(96, 7, 0.05)
 
 
 @dataclass(frozen=True)
@@ -72,35 +81,36 @@ def fit_population(
     """
     sampler, model, dimensions = Sampler(log_likelihood, rng), _Model(groups, centre), len(centre)
     samples = [
-        sampler.draw(block, [Proposal.standard(centre, len(block))], 2 * SEARCH_DRAWS * dimensions)
+        sampler.draw(block, [Proposal.standard(centre, len(block))], 2 * ROUGH.draws * dimensions)
         for block in blocks(len(groups))
     ]
 
-    def sample_around(x: Array, draws: int) -> None:
-        priors = [model.prior(x, widened) for widened in (1, 1 / REACH, REACH)]
-        for index, sample in enumerate(samples):
-            samples[index] = sampler.adapt(sample, priors, draws * dimensions)
+    def climb(
+        objective: Objective, x: Array, stage: _Stage, floor: Array | float = 1e-4
+    ) -> tuple[Array, float]:
+        """Each round samples for the last population, and moves it as far as the samples allow."""
+        for _ in range(stage.rounds):
+            priors = [model.prior(x, widened) for widened in (1, 1 / REACH, REACH)]
+            for index, sample in enumerate(samples):
+                samples[index] = sampler.adapt(sample, priors, stage.draws * dimensions)
+            x, gain = model.step(objective, samples, x, floor)
+            if gain < stage.settled:
+                break
+        return x, gain
 
-    # Each round samples for the last population, and moves it as far as those samples can tell.
-    mode = np.append(np.tile(centre, groups.max() + 1), np.full(dimensions, math.log(LOGISTIC_SD)))
-    for _ in range(MAX_ROUNDS):
-        sample_around(mode, SEARCH_DRAWS)
-        mode, gain = model.step(model.log_posterior, samples, mode)
-        if gain < 1:
-            break
-    sample_around(mode, MAIN_DRAWS)
-    mode, _ = model.step(model.log_posterior, samples, mode)
+    start = np.append(np.tile(centre, groups.max() + 1), [math.log(LOGISTIC_SD)] * dimensions)
+    mode, _ = climb(model.log_posterior, start, ROUGH)
+    mode, _ = climb(model.log_posterior, mode, FINE)
     draws, weights = _posterior(model, samples, mode, rng)
     people = model.people(samples, draws, weights)
 
-    # The same again without the priors, which keep the spreads from 0.
-    best, floor = mode, model.split(mode)[1] / COLLAPSE
-    for turn in range(MAX_ROUNDS // 2):
-        if turn:
-            sample_around(best, int(MAIN_DRAWS / 2 * max(FEW / len(groups), 1)))
-        best, gain = model.step(model.log_marginal, samples, best, floor)
-        if gain < 0.1:
-            break
+    # On without the priors, which kept the spreads from 0. With many people that changes little.
+    floor = model.split(mode)[1] / COLLAPSE
+    best, gain = model.step(model.log_marginal, samples, mode, floor)
+    if gain > LAST.settled:
+        # Few people say so little of a spread that it takes more draws to hear it.
+        stage = LAST._replace(draws=int(LAST.draws * max(FEW / len(groups), 1)))
+        best, gain = climb(model.log_marginal, best, stage, floor)
     means, spreads = model.split(best)
 
     def integral_with(final: Array) -> Integral:
@@ -206,7 +216,7 @@ class _Model:
             value, gradient = objective(samples, x + reach * move)
             return start - value, -reach * gradient
 
-        found = minimize(loss, 0 * x, jac=True, bounds=bounds, options={"ftol": 1e-4, "gtol": 1e-2})
+        found = minimize(loss, 0 * x, jac=True, bounds=bounds, options={"ftol": 1e-5, "gtol": 1e-2})
         return x + reach * found.x, -found.fun
 
     def reweighted(
@@ -269,7 +279,7 @@ def _posterior(
     # Each round adds draws from a better proposal. All count, as draws from the mixture of them.
     sampler, size = Sampler(log_posterior, rng), POPULATION_DRAWS * len(mode)
     proposals, draws, logs = [proposal], np.empty((1, len(mode), 0)), np.empty((1, 0))
-    for _ in range(MAX_ROUNDS // 2):
+    for _ in range(POPULATION_ROUNDS):
         new = sampler.draw(np.arange(1), proposals[-1:], size)
         draws = np.concatenate([draws, new.points], 2)
         logs = np.concatenate([logs, new.log_ratios + proposals[-1].log_density(new.points)], 1)
