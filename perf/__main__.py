@@ -2,12 +2,13 @@
 
 from itertools import chain
 
-from . import benchmark, ceilings, choice_tables, envs, files, fitting, scaling, vec_env
+from . import benchmark, ceilings, choice_tables, envs, files, fitting, groups, scaling, vec_env
 from .timing import show
 
 show(
     chain.from_iterable(
-        part.rows() for part in (envs, vec_env, benchmark, ceilings, choice_tables, fitting, files)
+        part.rows()
+        for part in (envs, vec_env, benchmark, ceilings, choice_tables, fitting, groups, files)
     )
 )
 print()

@@ -3,6 +3,7 @@
 from ..logs import read_log, simulate_log
 from .agents.result import AgentFit
 from .checks.recovery import Recovery, recover
+from .checks.report import write_report
 from .choice_tables.fit import argmax, epsilon, epsilon_greedy, fit_rule, fit_rule_by, luce, softmax
 from .choice_tables.result import TableFit
 from .fit import fit_agent
@@ -29,4 +30,5 @@ __all__ = [
     "recover",
     "simulate_log",
     "softmax",
+    "write_report",
 ]
