@@ -58,13 +58,14 @@ class RegionEmbedding(nn.Module):
 
     def __init__(self, regions: int, labels: bool, width: int) -> None:
         super().__init__()
-        quarter, self.kinds = width // 4, OUTCOMES + ACTIONS * labels
-        rest = width - 2 * quarter
+        size, self.kinds = 3 * width // 8, OUTCOMES + ACTIONS * labels  # of a region's code
+        rest = width - 2 * size
+        codes = size**0.5 * nn.functional.normalize(torch.randn(regions + 1, size))
         outcomes = 1.5 * torch.randn(2, 1, rest) + 0.7 * torch.randn(ACTIONS, rest)
         feedback = torch.cat([outcomes.flatten(0, 1), torch.randn(ACTIONS * labels, rest)])
-        joint = torch.randn((regions + 1) * self.kinds, width)
-        joint[:, : 2 * quarter] = 0  # at first it leaves the regions' codes clear
-        self.region = nn.Parameter(torch.randn(regions + 1, quarter) / self.GAIN)
+        joint = 1.5 * torch.randn((regions + 1) * self.kinds, width)
+        joint[:, : 2 * size] = 0  # at first it leaves the two codes clear
+        self.region = nn.Parameter(codes / self.GAIN)
         self.feedback = nn.Parameter(feedback / self.GAIN)
         self.joint = nn.Parameter(joint / self.GAIN)
 
@@ -87,4 +88,5 @@ def perceptron(*sizes: int) -> nn.Sequential:
     layers = nn.Sequential()
     for inputs, outputs in pairwise(sizes):
         layers.extend([nn.Linear(inputs, outputs), nn.ReLU()])
-    return layers[:-1]
+    del layers[-1]
+    return layers

@@ -1,5 +1,7 @@
 """Fast weights: a matrix from keys to values, which each trial corrects by the delta rule."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.linalg import solve_triangular
@@ -13,16 +15,18 @@ CHUNK = 64  # trials that are solved at once
 class DeltaNet(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.sizes = key, _, value, _ = [-(-width // 2)] * 2 + [-(-width // 4), 1]
+        key, value = math.ceil(width / 2), math.ceil(width / 4)
+        self.sizes = [key, key, value, 1]  # of the query, the key, the value and the rate
         self.project, self.output = nn.Linear(width, sum(self.sizes)), nn.Linear(value, width)
         # At first each trial is filed under the one before it, and found by the same features.
         self.convolution = ShortConvolution([0] * key + [1] * key + [0] * (value + 1))
-        queries, keys, _, _ = self.project.weight.detach().split(self.sizes)
-        keys.copy_(queries)
+        weights = self.project.weight.detach()
+        weights[key : 2 * key] = weights[:key]
         self.project.bias.detach().zero_()[-1] = -2
 
     def forward(self, inputs: Tensor, state: State) -> tuple[Tensor, State]:
-        past, fast = state or (None, inputs.new_zeros(inputs.shape[1], *self.sizes[2:0:-1]))
+        _, key, value, _ = self.sizes
+        past, fast = state or (None, inputs.new_zeros(inputs.shape[1], value, key))
         projected, past = self.convolution(self.project(inputs), past)
         outputs = []
         for chunk in projected.transpose(0, 1).split(CHUNK, 1):

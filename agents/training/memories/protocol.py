@@ -31,7 +31,7 @@ def check_protocol(name: str, make: Maker, width: int) -> None:
     if not isinstance(memory, nn.Module):
         raise TypeError(f"{name}({width}) must give a torch module, not {type(memory).__name__}")
     for weights in memory.parameters():  # a path that starts at 0 would hide a fault until later
-        weights += 0.05 * torch.randn_like(weights) * (weights == 0)
+        weights.add_(0.05 * torch.randn_like(weights) * (weights == 0))
     inputs = torch.randn(sum(PIECES[0]), 3, width)
 
     def run(inputs: Tensor, pieces: int | tuple[int, ...] = len(inputs)) -> Tensor:

@@ -1,8 +1,9 @@
 """One layer of causal attention, with a cache. The network's hidden layer is its perceptron."""
 
+import math
+
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
 from .layers import ShortConvolution
 from .protocol import State
@@ -17,27 +18,25 @@ class Transformer(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        heads, self.size = len(SLOPES), -(-width // 4)
+        heads, self.size = len(SLOPES), math.ceil(width / 4)
         self.query = nn.Linear(width, heads * self.size)
         self.key_value = nn.Linear(width, 2 * self.size)
         self.output = nn.Linear(heads * self.size, width)
         self.lag_bias = nn.Parameter(torch.zeros(heads * LAGS))
         # At first each trial is filed under the one before it, and found by the same features.
         self.convolution = ShortConvolution([1] * self.size + [0] * self.size)
-        self.query.weight.detach()[: self.size] = self.key_value.weight.detach()[: self.size].mul_(
-            2
-        )
+        keys = self.key_value.weight.detach()[: self.size]
+        self.query.weight.detach()[: self.size] = keys.mul_(2)
 
     def forward(self, inputs: Tensor, state: State) -> tuple[Tensor, State]:
         trials, batch, _ = inputs.shape
-        past, cache = state or (None, inputs.new_zeros(batch, 0, 2 * self.size))
+        past, cache = state or (None, inputs.new_zeros(batch, 2 * self.size, 0))
         new, past = self.convolution(self.key_value(inputs), past)
-        cache = torch.cat([cache[:, 1 - CONTEXT :], new.transpose(0, 1)], 1)
-        keys, values = cache[:, None].chunk(2, -1)
-        queries = self.query(inputs).transpose(0, 1).reshape(batch, 1, -1, self.size)
-        read = scaled_dot_product_attention(
-            queries, keys, values, self._bias(trials, cache.shape[1])
-        )
+        cache = torch.cat([cache[..., 1 - CONTEXT :], new.permute(1, 2, 0).contiguous()], -1)
+        keys, values = cache.chunk(2, 1)  # each (batch, size, cached)
+        queries = self.query(inputs).transpose(0, 1).reshape(batch, -1, self.size)
+        bias = self._bias(trials, cache.shape[-1])
+        read = bias.baddbmm(queries, keys, alpha=self.size**-0.5).softmax(-1) @ values.mT
         return self.output(read.reshape(batch, trials, -1).transpose(0, 1)), (past, cache)
 
     def _bias(self, trials: int, cached: int) -> Tensor:

@@ -1,5 +1,7 @@
 """A perceptron over short summaries of the last trials."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -9,7 +11,7 @@ TRIALS = 32
 class Window(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.size = -(-width // 8)
+        self.size = math.ceil(width / 8)
         self.summary, self.hidden = (
             nn.Linear(width, self.size),
             nn.Linear(TRIALS * self.size, width),

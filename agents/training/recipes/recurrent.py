@@ -163,7 +163,7 @@ class RegionRecipe(_RecurrentRecipe):
     explores_by = MixedSoftmax(0.03, 0.3)
     check_gaps = 10**6, 10**6
 
-    steps: int = 3_000_000
+    steps: int = 2_000_000
     envs: int = 256
     learning_rate: float = 0.005
     rollout: int = 512
@@ -171,7 +171,7 @@ class RegionRecipe(_RecurrentRecipe):
     unroll: int = 128
     memory_units: int = 64
     warm_up: int = 20
-    weight_decay: float = 0.2
+    weight_decay: float = 0.1
 
     def network(self, job: Job) -> Network:
         assert job.task.rule_set.regions
