@@ -204,6 +204,18 @@ def test_a_model_of_regions_is_refused_on_another_grid():
         evaluate(policy)
 
 
+@pytest.mark.parametrize("labels", [0, 8])
+def test_trial_features_let_a_model_learn_a_grid(labels, tmp_path):
+    task = Task(rules="grid:2x1", schedule="never", horizon=20)
+    env = HiddenRuleVecEnv(64, history=8, labels=labels, regions=True, **task.keywords())
+    layers = {"features_extractor_class": TrialFeatures}
+    keywords = {"gamma": 0, "learning_rate": 0.01, "batch_size": 128, "train_freq": 1, "seed": 0}
+    model = ChoiceDQN("MlpPolicy", env, buffer_size=20_000, policy_kwargs=layers, **keywords)
+    model.learn(30_000).save(tmp_path / "model.zip")
+    policy = SB3Policy.load(tmp_path / "model.zip")
+    assert evaluate(policy, task, 200, feedback="label").accuracy > 0.7  # chance is 0.25
+
+
 def test_a_model_that_reads_labels_must_be_told_its_feedback():
     policy = SB3Policy(untrained(PPO, native(history=1, labels=1)))
     with pytest.raises(ValueError, match="--feedback label"):
@@ -320,5 +332,5 @@ def test_what_cannot_run_is_refused(tmp_path):
         SB3Policy(PPO("MlpPolicy", gym.make("FrozenLake-v1")))
     with pytest.raises(ValueError, match="one of regions, history"):
         SB3Policy(untrained(PPO, native()), length=3)
-    with pytest.raises(ValueError, match="TrialFeatures reads points"):
-        TrialFeatures(native(regions=True, history=1).observation_space)
+    with pytest.raises(ValueError, match="regions only from HiddenRuleVecEnv"):
+        TrialFeatures(wrapped(Regions).observation_space)
