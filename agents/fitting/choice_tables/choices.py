@@ -151,27 +151,26 @@ def _response(
 ) -> tuple[Array, str]:
     """Each option's share of each row's choices, and how that was read, in words."""
     count, name = len(labels), column.name
+    hint = f"Map other codes to an option, or a miss to a blank: --recode {name}:OLD={labels[0]}"
     names = {code_of(label): index for index, label in enumerate(labels)}
     if column.dtype.kind not in "biuf" or any(isinstance(code, float) for code in names):
         places, distinct = pd.factorize(column, use_na_sentinel=False)
         codes = list(map(code_of, distinct))
         unknown = np.array([code is not None and code not in names for code in codes])
         if not unknown.any() or any(isinstance(code, str) and code in names for code in codes):
-            refuse_rows(column, unknown[places], f"one of {', '.join(labels)}", _hint(name, labels))
+            refuse_rows(column, unknown[places], f"one of {', '.join(labels)}", hint)
             positions = np.array([names.get(code, np.nan) for code in codes])[places]
             return _one_hot(positions, count), f"{name} was read as the name of the chosen option"
 
-    y = numbers(column, _hint(name, labels)).astype(float, copy=False)
+    y = numbers(column, hint).astype(float, copy=False)
     if count == 2 and count_from is None and not (y == 2).any():
-        refuse_rows(column, (y < 0) | (y > 1), "from 0 to 1, or 1 or 2", _hint(name, labels))
+        refuse_rows(column, (y < 0) | (y > 1), "from 0 to 1, or 1 or 2", hint)
         return np.array([y, 1 - y]).T, f"{name} was read as 1 = {labels[0]}, 0 = {labels[1]}"
     if count_from is None:
         count_from = 1 if (y == count).any() else 0 if (y == 0).any() else None
     allowed = np.arange(count) + (1 if count_from is None else count_from)
     wrong = ~(np.isin(y, allowed) | np.isnan(y))
-    refuse_rows(
-        column, wrong, f"a position from {allowed[0]} to {allowed[-1]}", _hint(name, labels)
-    )
+    refuse_rows(column, wrong, f"a position from {allowed[0]} to {allowed[-1]}", hint)
     if count_from is None:
         raise ValueError(
             f"{name} holds neither 0 nor {count}, so does 1 mean {labels[0]} or {labels[1]}? "
@@ -183,9 +182,3 @@ def _response(
 
 def _one_hot(positions: Array, count: int) -> Array:
     return np.where(np.isnan(positions), np.nan, positions == np.arange(count)[:, None]).T
-
-
-def _hint(name: object, labels: tuple[str, ...]) -> str:
-    return (
-        f"Map other codes to an option, or to a blank for a miss: --recode {name}:OLD={labels[0]}"
-    )

@@ -116,8 +116,6 @@ def _within_bounds(axis: Axis, value: float, se: float) -> Estimate:
         return Estimate(axis, axis.low, status=Status.LOW)
     if value >= axis.high:
         return Estimate(axis, axis.high, status=Status.HIGH)
-    return (
-        Estimate(axis, value, status=Status.ON_A_RIDGE)
-        if se == math.inf
-        else Estimate(axis, value, se)
-    )
+    if se == math.inf:
+        return Estimate(axis, value, status=Status.ON_A_RIDGE)
+    return Estimate(axis, value, se)

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,9 +74,8 @@ def fit_rule_by(
     **reading: Any,
 ) -> TableFits:
     """`fit_rule` for each value of the column `by`. The result's `fits` has a model for each."""
-    return HeadModel(rule, fix, options).fit_each(
-        read_choices(formula, data, discount, by, **reading)
-    )
+    model = HeadModel(rule, fix, options)
+    return model.fit_each(read_choices(formula, data, discount, by, **reading))
 
 
 class HeadModel:
@@ -107,9 +107,7 @@ class HeadModel:
         pinned = {axis.name: axis.low for axis in self.axes if axis.low == axis.high}
         self.head = Parts.of(head, pinned | given | self._by_name("fix", fix, declared))
         if any(parameter.integer for parameter in self.head.free.values()):
-            raise ValueError(
-                f"on a table, the whole-number parameters of {self.name} must be fixed"
-            )
+            raise ValueError(f"on a table, fix the whole-number parameters of {self.name}")
 
     def _by_name(self, what: str, given: Any, names: Mapping[str, Any]) -> dict[str, Any]:
         if given is not None and not isinstance(given, Mapping):
@@ -136,10 +134,8 @@ class HeadModel:
         loglik, remarks = float(terms.sum()), [*choices.notes]
         if loglik == -math.inf:
             rows = choices.rows[choices.scored][terms == -np.inf]
-            first = row_name(rows, 0)
-            remarks.append(
-                f"impossible choices under this model: {len(rows):,}, the first in {first}"
-            )
+            count, first = len(rows), row_name(rows, 0)
+            remarks.append(f"impossible choices under this model: {count:,}, the first in {first}")
         remarks += self._reverse_coding(loglik, values, chosen)
         if estimates and self.measure != "loglikelihood":
             remarks.append(f"fitted by {self.measure}, which gives no standard errors")
@@ -178,9 +174,8 @@ class HeadModel:
             return np.where(np.isnan(found), -np.inf, found)
 
         optima = maximise(objective, axes)
-        if self.measure == "loglikelihood":
-            optima = with_uncertainty(objective, optima)
-        return optima[0].estimates
+        has_errors = self.measure == "loglikelihood"
+        return (with_uncertainty(objective, optima) if has_errors else optima)[0].estimates
 
     def _reverse_coding(self, loglik: float, values: Array, chosen: Array) -> list[str]:
         chance = -len(values) * math.log(values.shape[1])
@@ -212,18 +207,8 @@ def _bounded(axis: Axis, declared: Parameter, bounds: Mapping[str, Mapping[str, 
 
 
 def _fitter(name: str) -> Callable[..., TableFit]:
-    def fit(
-        formula: str,
-        data: Source,
-        fix: Fix = None,
-        options: Options = None,
-        discount: int = 0,
-        **reading: Any,
-    ) -> TableFit:
-        return fit_rule(name, formula, data, fix, options, discount, **reading)
-
-    fit.__name__ = fit.__qualname__ = name
-    fit.__doc__ = f"{HEADS[name].__doc__}\n\n    {fit_rule.__doc__}"
+    fit = partial(fit_rule, HEADS[name]())
+    vars(fit).update(__name__=name, __doc__=f"{HEADS[name].__doc__}\n\n    {fit_rule.__doc__}")
     return fit
 
 

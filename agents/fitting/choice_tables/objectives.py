@@ -43,15 +43,10 @@ def hits(head: Head, values: Array, chosen: Array) -> float:
     return float((Argmax().probabilities(head.probabilities(values)) * chosen).sum())
 
 
-def _closeness(head: Head, values: Array, chosen: Array) -> float:
-    return -sse(head, values, chosen)
-
-
-# What is maximised for each `fit_measure`.
+# What is maximised for each `fit_measure`. The optimiser's tolerances suit a log-likelihood, and
+# the factor puts squared errors on that scale.
 OBJECTIVES: dict[str, Callable[[Head, Array, Array], float]] = {
     "loglikelihood": loglik,
-    "mse": _closeness,
-    "rmse": _closeness,
-    "sse": _closeness,
+    **dict.fromkeys(["mse", "rmse", "sse"], lambda *arguments: -100 * sse(*arguments)),
     "accuracy": hits,
 }
