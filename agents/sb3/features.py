@@ -46,7 +46,7 @@ class _RegionEmbedding(torch.nn.Module):
     def forward(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         regions, history, size = self.encoder.regions, self.encoder.history, self.encoder.trial_size
         now, trials, labels = observations.tensor_split([regions, regions + history * size], -1)
-        trials = trials.unflatten(-1, (history, size))
+        trials = trials.reshape(*now.shape[:-1], history, size)
         same = trials[..., :regions] @ now[..., None]
-        past = torch.cat([trials, labels.unflatten(-1, (history, self.label)), same], -1)
+        past = torch.cat([trials, labels.reshape(*trials.shape[:-1], self.label), same], -1)
         return now, self.trial(past).flatten(-2)

@@ -21,9 +21,6 @@ from hiddenrule_agents.fitting import (
     luce,
     softmax,
 )
-from hiddenrule_agents.fitting.choice_tables.concave import best_tau
-from hiddenrule_agents.fitting.optimize import axis_of
-from hiddenrule_agents.parameters import parameters_of
 
 SMALL = {"a": [0.3, 0.8, 0.5], "b": [0.7, 0.2, 0.5], "y": [0, 1, 1]}
 TWO, THREE = "y ~ a | b", "y ~ a | b | c"
@@ -217,21 +214,33 @@ def test_a_written_value_is_fixed_and_a_written_range_bounds():
     assert fit_rule("softmax:tau=2..3", TWO, table()).coef == {"tau": 2}
 
 
-@pytest.mark.parametrize(("rows", "tau"), [(40, 1), (100, 0.1), (100, 3), (300, 1)])
-def test_the_errors_of_tau_cover(rows, tau):
-    rng, axis = np.random.default_rng(0), axis_of("tau", parameters_of(Softmax)["tau"])
-    values = rng.normal(size=(1000, rows, 2))
-    chosen = np.eye(2)[(values / tau + rng.gumbel(size=values.shape)).argmax(2)]
-    found = [best_tau(axis, *each) for each in zip(values, chosen, strict=True)]
-    assert np.mean([abs(e.value - tau) < 1.96 * e.se for e in found if e.se > 0]) >= 0.93
+@pytest.mark.parametrize(("rows", "tau"), [(15, 8), (40, 1), (100, 0.1), (100, 3), (300, 1)])
+def test_the_intervals_of_tau_cover(rows, tau):
+    rng, covers = np.random.default_rng(0), []
+    for _ in range(600):
+        a, b = rng.normal(size=(2, rows))
+        fit = softmax(TWO, {"a": a, "b": b, "y": rng.random(rows) < special.expit((a - b) / tau)})
+        if fit.se["tau"] > 0:
+            covers.append(fit.low["tau"] < tau <= fit.high["tau"])
+    assert np.mean(covers) >= 0.93
 
 
 @pytest.mark.parametrize(("rows", "eps"), [(20, 0.5), (50, 0.2), (100, 0.1), (300, 0.02)])
-def test_the_errors_of_eps_cover(rows, eps):
+def test_the_intervals_of_eps_cover(rows, eps):
     errors = np.arange(1, rows // 2)
     fits = [epsilon_greedy("y ~ a", {"a": 1, "y": np.arange(rows) >= k}) for k in errors]
-    covers = [abs(fit.coef["eps"] - eps) < 1.96 * fit.se["eps"] for fit in fits]
+    covers = [fit.low["eps"] < eps < fit.high["eps"] for fit in fits]
     assert np.average(covers, weights=stats.binom.pmf(errors, rows, eps / 2)) >= 0.93
+
+
+def test_the_interval_of_tau_is_that_of_logits_slope():
+    data = table(60)
+    peer = Logit(data.y.to_numpy(), (data.a - data.b).to_numpy()).fit(disp=0)
+    row = softmax(TWO, data).row()
+    assert [row["high"]["tau"], row["low"]["tau"]] == pytest.approx(
+        1 / peer.conf_int()[0], rel=1e-4
+    )
+    assert math.isnan(softmax(TWO, SMALL).low["tau"])
 
 
 @pytest.mark.parametrize("column", ["tau", "tau_se", "loglik", "mse", "row"])

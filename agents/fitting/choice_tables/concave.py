@@ -11,12 +11,7 @@ from hiddenrule_env.checks import Array
 
 from ...choice_rules import ties_for_best
 from ..optimize import NEAR_ZERO, Axis, Estimate, Status
-from ..uncertainty import Z
 from .objectives import batches
-
-# Past this ratio of error to estimate the likelihood is skewed, and the error from its curvature
-# covers too little. The error then follows the longer, upper side of the interval.
-MAX_RELATIVE_ERROR = 0.14
 
 
 def best_tau(axis: Axis, values: Array, chosen: Array) -> Estimate:
@@ -38,10 +33,8 @@ def best_tau(axis: Axis, values: Array, chosen: Array) -> Estimate:
     beta, information = _best_beta(parts, sum(sums), guess)
     if beta == 0:
         return Estimate(axis, axis.high, status=Status.HIGH)
-    tau, error = widest / beta * 2, 1 / beta / math.sqrt(information)
-    if error > MAX_RELATIVE_ERROR:  # up to the tau of the lowest beta in beta's own interval
-        error = error / (1 - Z * error) if Z * error < 1 else math.inf
-    return _within_bounds(axis, tau, tau * error)
+    tau = widest / beta * 2
+    return _within_bounds(axis, tau, tau / beta / math.sqrt(information))
 
 
 def _gaps(values: Array, chosen: Array) -> tuple[Array, float]:
@@ -105,10 +98,8 @@ def best_eps(axis: Axis, without_lapses: Array, chosen: Array) -> Estimate:
     if gradient(least) <= rounding:
         return _within_bounds(axis, 0.0, math.nan)
     eps = brentq(gradient, least, 1.0, xtol=1e-14, maxiter=500)
-    error = float((weight * (eps * pull / (base + eps * pull)) ** 2).sum()) ** -0.5
-    if MAX_RELATIVE_ERROR < error < 1:  # up to the end of the interval of log(eps), as for a count
-        error = math.expm1(Z * error) / Z
-    return _within_bounds(axis, eps, eps * error)
+    information = float((weight * (pull / (base + eps * pull)) ** 2).sum())
+    return _within_bounds(axis, eps, information**-0.5)
 
 
 def _within_bounds(axis: Axis, value: float, se: float) -> Estimate:
@@ -116,6 +107,4 @@ def _within_bounds(axis: Axis, value: float, se: float) -> Estimate:
         return Estimate(axis, axis.low, status=Status.LOW)
     if value >= axis.high:
         return Estimate(axis, axis.high, status=Status.HIGH)
-    if se == math.inf:
-        return Estimate(axis, value, status=Status.ON_A_RIDGE)
     return Estimate(axis, value, se)

@@ -183,12 +183,11 @@ class HeadModel:
             return []
         backward = chosen[:, ::-1]
         reverse = objectives.loglik(self._best(values, backward)[1], values, backward)
-        if reverse <= chance + CLEARLY_BETTER:
-            return []
-        return [
+        note = (
             f"the reverse coding fits (log-likelihood {reverse:.2f}) and this one does not: check "
             "the order of the options in the formula, and that higher values are better"
-        ]
+        )
+        return [note] if reverse > chance + CLEARLY_BETTER else []
 
 
 def _bounded(axis: Axis, declared: Parameter, bounds: Mapping[str, Mapping[str, Any]]) -> Axis:
