@@ -8,15 +8,17 @@ import numpy as np
 
 from hiddenrule_env.checks import Array
 
+from ...logs import Log
 from ..optimize import Estimate, Status
 from ..optimize.axes import spread
 from ..results import CLEARLY_BETTER, Fit
 from ..uncertainty import Z
 from .likelihood import Likelihood
 from .result import AgentFit
-from .separate import best_fits
 
-PROBES = 8  # sets of parameters under which the two codings of the rewards are compared
+# Sets of parameters under which the rewards' reverse coding is tried: for everyone, and for a
+# suspect, for each free parameter.
+FEW_PROBES, PROBES_EACH = 8, 100
 
 
 def diagnosed(fit: AgentFit, people: Mapping[str, Array]) -> AgentFit:
@@ -56,25 +58,26 @@ def diagnosed(fit: AgentFit, people: Mapping[str, Array]) -> AgentFit:
 def _reverse_fits(
     likelihood: Likelihood, people: Mapping[str, Array], suspects: set[str]
 ) -> dict[str, float]:
-    """The best log-likelihood with wins and losses swapped, for those whom that may fit better."""
-    log, model, groups = likelihood.log, likelihood.model, list(people.values())
+    """Roughly the best log-likelihood with wins and losses swapped, where that may be higher."""
+    log, model = likelihood.log, likelihood.model
     trials = dataclasses.replace(log.trials, rewards=~log.trials.rewards & log.trials.told)
     swapped = dataclasses.replace(log, trials=trials)
-    axes = model.axes()
-    shares = np.tile(spread(PROBES, len(axes)).T, len(groups))
-    values = {a.name: a.value(a.typical(row)) for a, row in zip(axes, shares, strict=True)}
-    values |= {n: np.full(PROBES * len(groups), w[0]) for n, w in model.whole_values().items()}
-    which = np.arange(len(groups)).repeat(PROBES)
-    own, other = (
-        Likelihood(model, each, precise=False).of_groups(groups, which, values).reshape(-1, PROBES)
-        for each in (log, swapped)
-    )
-    leaning = other.max(1) > own.max(1)
-    names = [name for name, leans in zip(people, leaning, strict=True) if leans or name in suspects]
-    optima = (
-        best_fits(Likelihood(model, swapped), [people[name] for name in names]) if names else []
-    )
-    return {name: optimum.objective for name, optimum in zip(names, optima, strict=True)}
+
+    def best(coded: Log, names: list[str], count: int) -> dict[str, float]:
+        axes, groups = model.axes(), [people[name] for name in names]
+        shares = np.tile(spread(count, len(axes)).T, len(names))
+        values = {a.name: a.value(a.typical(row)) for a, row in zip(axes, shares, strict=True)}
+        values |= {
+            n: np.tile(np.resize(each, count), len(names))
+            for n, each in model.whole_values().items()
+        }
+        which = np.arange(len(names)).repeat(count)
+        found = Likelihood(model, coded, precise=False).of_groups(groups, which, values)
+        return dict(zip(names, found.reshape(-1, count).max(1), strict=True))
+
+    own, other = (best(coded, list(people), FEW_PROBES) for coded in (log, swapped))
+    names = [name for name in people if name in suspects or other[name] > own[name]]
+    return best(swapped, names, PROBES_EACH * len(model.free) or 1) if names else {}
 
 
 def _is_loose(estimate: Estimate) -> bool:

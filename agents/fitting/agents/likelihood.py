@@ -19,6 +19,7 @@ from .model import Model, Values
 
 # These sizes keep the work in the processor's cache.
 MAX_STATE = 2**14  # rules × lanes, in a batch
+MAX_STORED = 2**21  # contexts × rules × lanes
 MIN_LANES = 64  # fewer would spend their time in Python
 BLOCK = 2**16  # actions × trials × lanes, given to the head at once
 GATHERED = 2**18  # rules × trials × lanes, read from the log at once
@@ -86,9 +87,10 @@ class Likelihood:
         lengths = self.log.lengths[episodes]
         order = np.lexsort((episodes, -lengths))
         shortfalls, first = -lengths[order], 0
+        room = min(MAX_STATE, MAX_STORED // (self.setting.contexts or 1)) // self.setting.rules
         while first < len(order):
             similar = np.searchsorted(shortfalls, shortfalls[first] / 2, "right") - first
-            batches = -(-similar // max(MAX_STATE // self.setting.rules, MIN_LANES))
+            batches = -(-similar // max(room, MIN_LANES))
             yield from np.array_split(order[first : first + similar], batches)
             first += similar
 

@@ -111,7 +111,7 @@ class _Search:
     def scan_each_axis(self) -> None:
         """Look for higher ground along each whole axis: far out, on a bound, or just off one."""
         rows, step_points = self.everyone, STEP_SCAN_POINTS // max((~self.smooth).sum(), 1)
-        count = 3 + len(self.axes) ** 2  # as many as a step of a climb costs
+        count = 2 * len(self.axes) * (len(self.axes) - 1) + 2  # about two steps of a climb
         scans = [axis.scan(count if axis.smooth else step_points) for axis in self.axes]
         along = np.repeat(np.arange(len(scans)), list(map(len, scans)))
         for _ in range(MAX_SCANS):
