@@ -8,6 +8,7 @@ from .output import print_notes, print_table, say
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..fitting.optimize import Estimate
     from ..fitting.results import Total
 
 MAX_ROWS = 20  # more fits than this are summarised
@@ -23,7 +24,10 @@ def print_fits(total: "Total") -> None:
     if isinstance(total, HierarchicalFit):
         print_population(total)
     if len(total.fits) <= MAX_ROWS:
-        _print_each(total, ["loglik"] if together else ["loglik", "aic", "bic"])
+        _print_each(
+            total,
+            ["loglik"] if together else ["loglik", "bic"] if total.by else ["loglik", "aic", "bic"],
+        )
     elif not together:
         _print_quartiles(total)
 
@@ -46,13 +50,13 @@ def _print_each(total: "Total", measures: list[str]) -> None:
     rows = [
         [
             *label.values(),
-            *(_with_error(v, fit.se[key], 3 if label else 6) for key, v in fit.coef.items()),
+            *(_with_interval(estimate, 3 if label else 6) for estimate in fit.estimates),
             *(f"{getattr(fit, measure):.2f}" for measure in measures),
             f"{fit.nobs:,}",
         ]
         for label, fit in zip(labels, total.fits.values(), strict=True)
     ]
-    header = [*labels[0], *(f"{key} (se)" for key in first.coef), *measures, "nobs"]
+    header = [*labels[0], *(f"{key} [95%]" for key in first.coef), *measures, "nobs"]
     print_table(header, rows, title=total.model, left=len(labels[0]))
 
 
@@ -62,13 +66,13 @@ def _print_quartiles(total: "Total") -> None:
     fits, rows = list(total.fits.values()), []
     for name in fits[0].coef:
         quartiles = np.quantile([f.coef[name] for f in fits], [0.25, 0.5, 0.75], method="nearest")
-        unsure = sum(math.isnan(fit.se[name]) for fit in fits)
+        unsure = sum(math.isnan(fit.low[name]) for fit in fits)
         rows.append([name, *(f"{value:.3g}" for value in quartiles), f"{unsure:,}"])
     title = (
         f"{total.model}: {len(fits):,} separate fits to {total.nobs:,} choices, "
         f"loglik {total.loglik:.2f}, AIC {total.aic:.2f}, BIC {total.bic:.2f}"
     )
-    print_table(["parameter", "25%", "median", "75%", "fits without se"], rows, title=title)
+    print_table(["parameter", "25%", "median", "75%", "without an interval"], rows, title=title)
 
 
 def print_frame(
@@ -83,8 +87,9 @@ def print_frame(
     print_table(list(frame.columns), rows, title=title, left=left)
 
 
-def _with_error(value: float, error: float, digits: int) -> str:
-    return f"{value:.{digits}g}" + ("" if math.isnan(error) else f" ({error:.{digits - 1}g})")
+def _with_interval(estimate: "Estimate", digits: int) -> str:
+    ends = f" [{estimate.low:.{digits - 1}g}, {estimate.high:.{digits - 1}g}]"
+    return f"{estimate.reported:.{digits}g}" + ("" if math.isnan(estimate.low) else ends)
 
 
 def _listed(names: list[str]) -> str:

@@ -16,11 +16,11 @@ from .optimize import Estimate, Status
 POOLED = "pooled"  # the name of a fit to all choices
 CLEARLY_BETTER = 1.92  # in log-likelihood: p < 0.05 for one parameter
 _ENDS = ("se", "low", "high")  # of the columns that go with a parameter
-_REPORTED = ("model", "params", "se", "loglik", "aic", "bic", "npar", "nobs", "notes")
+_REPORTED = ("model", "params", *_ENDS, "loglik", "aic", "bic", "npar", "nobs", "notes")
 
 
 def note_on(estimate: Estimate) -> str | None:
-    """Why an estimate has no standard error."""
+    """Why an estimate has no interval."""
     name, value = estimate.axis.name, estimate.reported
     match estimate.status:
         case Status.LOW if estimate.axis.positive and estimate.axis.low == 0:
@@ -72,8 +72,17 @@ class Fit:
 
     @property
     def se(self) -> dict[str, float]:
-        """The free parameters' standard errors. Where one is NaN, a note says why."""
+        """The free parameters' standard errors. NaN where one would mislead."""
         return {estimate.axis.name: estimate.se for estimate in self.estimates}
+
+    @property
+    def low(self) -> dict[str, float]:
+        """The lower ends of their 95% intervals. Where one is NaN, a note says why."""
+        return {estimate.axis.name: estimate.low for estimate in self.estimates}
+
+    @property
+    def high(self) -> dict[str, float]:
+        return {estimate.axis.name: estimate.high for estimate in self.estimates}
 
     @property
     def npar(self) -> int:
@@ -97,9 +106,10 @@ class Fit:
 
     def summary(self) -> Text:
         lines = [f"{name} = {value:.6g} (fixed)" for name, value in self.fixed.items()]
-        for name, value in self.coef.items():
-            error = "" if math.isnan(self.se[name]) else f" (standard error {self.se[name]:.6g})"
-            lines.append(f"{name} = {value:.6g}{error}")
+        for e in self.estimates:
+            error = "" if math.isnan(e.se) else f" (standard error {e.se:.6g})"
+            interval = "" if math.isnan(e.low) else f", 95% interval {e.low:.4g} to {e.high:.4g}"
+            lines.append(f"{e.axis.name} = {e.reported:.6g}{error}{interval}")
         lines += [self._measures(), *(f"note: {note}" for note in self.notes)]
         return Text("\n  ".join([self._title(), *lines]))
 
@@ -151,7 +161,7 @@ class Total(ABC):
         """A user's column keeps its name, unless one of ours has that."""
         fit = next(iter(self.fits.values()))
         ours = {*fit.row(), *fit.params, *(f"{key}_{end}" for key in fit.coef for end in _ENDS)}
-        return "group" if name in ours | {"held_out", *_ENDS} else name
+        return "group" if name in ours | {"held_out"} else name
 
     def table(self) -> pd.DataFrame:
         """A row for each fit, with the estimates, their errors and the measures of fit."""

@@ -1,9 +1,9 @@
 """How well the data determine maximum-likelihood estimates.
 
-The Hessian gives a first answer. It describes the peak from close by, and so is too sure of itself
-on a kink, on a bent ridge, or where a second peak is nearly as high. Each standard error is
-therefore checked against the profile likelihood: the best fit with that parameter held at an end
-of its interval. Where the fit is still good there, the error is widened until it is not.
+The Hessian gives standard errors. It describes the peak from close by, and so is too sure of itself
+on a kink, on a bent ridge, or where a second peak is nearly as high. Intervals therefore come from
+the profile likelihood: the best fit with one parameter held at an end. Where the fit is still good
+there, that end moves outward.
 """
 
 import dataclasses
@@ -18,22 +18,22 @@ from .optimize.axes import coordinates_of, values_at
 from .optimize.newton import SAME_PLACE, Pace, best_of_each, climb, derivatives
 
 Z = 1.96  # standard errors from an estimate to the end of its 95% interval
-# How far the log-likelihood must drop at both ends of an interval. A normal one drops by 1.92.
-NEARLY_NORMAL_DROP = 1.55
-# Where it is not nearly normal, 1.92 is too little: these were set by simulation, to cover 93%.
-MIN_DROP, AIMED_DROP = 2.2, 2.55
+# How far the log-likelihood must drop at the ends of an interval. A normal one drops by 1.92.
+# They were set by simulation.
+SOUND_DROP = 1.3  # at ±Z standard errors, for the error to be reported
+NEARLY_NORMAL_DROP = 1.65  # there, in every parameter, for that to be the interval
+MIN_DROP, AIMED_DROP = 2.3, 2.7  # otherwise
 MAX_WIDENINGS, MAX_WIDENING = 4, 4.0
-SPACING = 1e-3  # of the finite differences
-CENTRAL = Pace(0, 0, SPACING, central=True)
+CENTRAL = Pace(0, 0, spacing=1e-3, central=True)
+REFIT = Pace(4, 0.03, lengths=(1, 1 / 4))
 MIN_CURVATURE = 1e-6  # less is rounding error
 MAX_SPREAD = 30.0  # in log odds or logs: a wider peak is a ridge
 OFF_THE_BOUND = 3.0  # in log odds or logs
 MAX_RIVALS = 4
-REFIT = Pace(4, 0.03, lengths=(1, 1 / 4))
 
 
 def with_uncertainty(loglik: Objective, optima: Sequence[Optimum]) -> list[Optimum]:
-    """The optima of problems 0, 1, ..., with their standard errors and covariance."""
+    """The optima of problems 0, 1, ..., with standard errors, intervals and the covariance."""
     axes = [estimate.axis for estimate in optima[0].estimates]
     if not axes:
         return list(optima)
@@ -42,45 +42,50 @@ def with_uncertainty(loglik: Objective, optima: Sequence[Optimum]) -> list[Optim
     profile = _Profile(loglik, axes, optima, coordinates_of(axes, values), inside)
 
     spread = np.sqrt(np.einsum("mii->mi", profile.covariance))
-    above, below = (values_at(axes, profile.u + h) for h in (SPACING, -SPACING))
-    errors = np.abs(above - below) / (2 * SPACING) * spread
+    above, below = (values_at(axes, profile.u + h) for h in (CENTRAL.spacing, -CENTRAL.spacing))
+    errors = (above - below) / (2 * CENTRAL.spacing) * spread
     is_stretched = np.array([axis.bijector.name != "identity" for axis in axes])
     errors[~inside | (spread > MAX_SPREAD) & is_stretched] = np.nan
-    errors = _widened(profile, values, errors)
+    ends, is_sound = _intervals(profile, values, errors)
+    errors[~is_sound] = np.nan
     scale = errors / spread
-    covariance = profile.covariance * scale[:, :, None] * scale[:, None]
+    covariances = profile.covariance * scale[:, :, None] * scale[:, None]
 
     found = []
-    for optimum, row, matrix in zip(optima, errors.tolist(), covariance, strict=True):
+    for optimum, own, covariance in zip(
+        optima, np.dstack([errors, ends]), covariances, strict=True
+    ):
         estimates = [
-            dataclasses.replace(e, se=se, status=Status.ON_A_RIDGE if np.isnan(se) else e.status)
-            if e.status is Status.INSIDE
-            else e
-            for e, se in zip(optimum.estimates, row, strict=True)
+            dataclasses.replace(e, status=Status.ON_A_RIDGE)
+            if e.status is Status.INSIDE and np.isnan(low + high)
+            else dataclasses.replace(e, se=se, low=low, high=high)
+            for e, (se, low, high) in zip(optimum.estimates, own.tolist(), strict=True)
         ]
-        found.append(dataclasses.replace(optimum, estimates=estimates, covariance=matrix))
+        found.append(dataclasses.replace(optimum, estimates=estimates, covariance=covariance))
     return found
 
 
-def _widened(profile: "_Profile", values: Array, errors: Array) -> Array:
-    """Errors (m, k) whose intervals end where the fit is clearly worse; NaN if none are found."""
-    low, high = np.array([axis.limits for axis in profile.axes]).T
-    errors, unsure = np.maximum(errors, profile.reach(values) / Z), np.isfinite(errors)
+def _intervals(profile: "_Profile", values: Array, errors: Array) -> tuple[Array, Array]:
+    """Ends (m, k, 2), which are NaN if none is found, and whether each standard error is sound."""
+    low, high = np.array([(axis.low, axis.high) for axis in profile.axes]).T[..., None]
+    reach = np.stack([Z * errors] * 2, -1)
+    for i in (i for i, axis in enumerate(profile.axes) if axis.positive):  # it cannot reach 0
+        reach[:, i, 0] = -values[:, i] * np.expm1(-reach[:, i, 0] / values[:, i])
+    rivals = profile.reach(values)
+    is_alone, reach = (rivals <= reach).all(2), np.maximum(reach, rivals)
+    unsure = np.isfinite(reach)
     for widening in range(MAX_WIDENINGS + 1):
-        ends = values[..., None] + Z * errors[..., None] * [-1, 1]
-        probed = unsure[..., None] & (ends > low[:, None]) & (ends < high[:, None])
+        ends = np.clip(values[..., None] + reach * [-1, 1], low, high)
+        problems, held, _ = probed = np.nonzero(unsure & (ends > low) & (ends < high))
         drops = np.full(ends.shape, np.inf)
-        if probed.any():
-            problems, held, _ = np.nonzero(probed)
+        if len(problems):
             drops[probed] = profile.drop(problems, held, ends[probed])
-        drop = drops.min(2)
-        unsure = drop < MIN_DROP
+        unsure = drops < MIN_DROP
         if widening == 0:
-            is_normal = (drop > NEARLY_NORMAL_DROP) & np.isfinite(errors)
-            unsure[is_normal.all(1)] = False
-        factor = np.sqrt(AIMED_DROP / np.maximum(drop[unsure], AIMED_DROP / MAX_WIDENING**2))
-        errors[unsure] *= factor if widening < MAX_WIDENINGS else np.nan
-    return np.minimum(errors, np.maximum(values - low, high - values) / Z)  # the whole range
+            least = np.where(is_alone, drops.min(2), 0)
+            unsure[(least > NEARLY_NORMAL_DROP).all(1)] = False
+        reach[unsure] *= np.sqrt(AIMED_DROP / drops[unsure].clip(AIMED_DROP / MAX_WIDENING**2))
+    return np.where(unsure, np.nan, ends), least > SOUND_DROP
 
 
 class _Profile:
@@ -105,12 +110,12 @@ class _Profile:
         ]
 
     def reach(self, values: Array) -> Array:
-        """How far from each estimate lies another peak that is nearly as high: (m, k)."""
+        """How far below and above each estimate lie other peaks nearly as high: (m, k, 2)."""
         problems = np.arange(len(values)).repeat(list(map(len, self.others)))
-        points, reach = np.vstack(self.others), np.zeros(values.shape)
+        points, reach = np.vstack(self.others), np.zeros((*values.shape, 2))
         if len(points):
             is_high = self._at(problems, points) > self.best[problems] - MIN_DROP
-            distances = np.abs(values_at(self.axes, points) - values[problems])
+            distances = (values_at(self.axes, points) - values[problems])[..., None] * [-1, 1]
             np.maximum.at(reach, problems[is_high], distances[is_high])
         return reach
 

@@ -89,7 +89,9 @@ def test_a_ridge_is_followed_to_its_end_and_has_no_errors():
 def test_a_peak_on_a_kink():
     found = best(lambda x: np.minimum(3 * (x - 0.37), 0.37 - x) - 50 * (x - 0.37) ** 2, X)
     assert found.values["x"] == pytest.approx(0.37, abs=1e-6)
-    assert 0.1 < found.estimates[0].se < 0.13  # the kink's own curvature gives far less
+    (estimate,) = found.estimates
+    assert math.isnan(estimate.se)  # the kink's curvature would give far too little
+    assert (estimate.low, estimate.high) == pytest.approx((0.37 - 0.2, 0.37 + 0.22), abs=0.03)
 
 
 def test_flat_axes_and_infinite_ends_are_named():
@@ -111,6 +113,7 @@ def test_a_normal_likelihood_gives_its_covariance():
     assert list(found.values.values()) == pytest.approx(mean, abs=1e-5)
     np.testing.assert_allclose(found.covariance, covariance, rtol=1e-3, atol=1e-7)
     assert [estimate.se for estimate in found.estimates] == pytest.approx(sd, rel=1e-3)
+    assert [e.high for e in found.estimates] == pytest.approx(mean + 1.96 * sd, rel=1e-3)
 
 
 def test_an_interval_holds_a_second_peak_that_is_nearly_as_high():
@@ -119,7 +122,8 @@ def test_an_interval_holds_a_second_peak_that_is_nearly_as_high():
 
     (estimate,) = best(twins, X).estimates
     assert estimate.value == pytest.approx(0.3)
-    assert estimate.value + 1.96 * estimate.se > 0.7
+    assert estimate.high > 0.7
+    assert math.isnan(estimate.se)
 
 
 def test_attentions_intervals_cover_the_truth():
@@ -129,6 +133,7 @@ def test_attentions_intervals_cover_the_truth():
     agent = Agent(Attention(**true), Softmax(tau := rng.uniform(0.1, 0.5, people)))
     fit = fit_agent("attention", simulate_log(agent, Task(horizon=100), people))
     for name, values in (true | {"tau": tau}).items():
-        errors = ((fit.coef[name] - values).abs() / fit.se[name]).dropna()
-        assert len(errors) > people / 3
-        assert (errors <= 1.96).mean() >= 0.93
+        covered = ((fit.low[name] <= values) & (values <= fit.high[name]))[fit.low[name].notna()]
+        assert len(covered) > people / 3
+        assert covered.mean() >= 0.93
+        assert ((fit.coef[name] - values).abs() / fit.se[name]).dropna().le(1.96).mean() >= 0.9

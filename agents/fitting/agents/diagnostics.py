@@ -12,7 +12,6 @@ from ...logs import Log
 from ..optimize import Estimate, Status
 from ..optimize.axes import spread
 from ..results import CLEARLY_BETTER, Fit
-from ..uncertainty import Z
 from .likelihood import Likelihood
 from .result import AgentFit
 
@@ -82,8 +81,7 @@ def _reverse_fits(
 
 def _is_loose(estimate: Estimate) -> bool:
     """Whether it lies on a ridge, or its interval is its whole range."""
-    axis, reach = estimate.axis, Z * estimate.se * (1 + 1e-9)
-    spans = estimate.value - reach <= axis.low and estimate.value + reach >= axis.high
+    spans = (estimate.low, estimate.high) == (estimate.axis.low, estimate.axis.high)
     return spans or estimate.status is Status.ON_A_RIDGE
 
 

@@ -19,7 +19,7 @@ from .simulation import simulate
 class AgentFit(Total):
     """`fits` holds each subject's `Fit`, or one named "pooled". The measures here are their sums.
 
-    `params`, `coef` and `se` hold numbers if pooled, and otherwise a Series by subject.
+    `params`, `coef`, `se`, `low` and `high` hold numbers if pooled, else a Series by subject.
     """
 
     likelihood: Likelihood
@@ -50,6 +50,14 @@ class AgentFit(Total):
     @property
     def se(self) -> dict[str, Any]:
         return self._collected("se")
+
+    @property
+    def low(self) -> dict[str, Any]:
+        return self._collected("low")
+
+    @property
+    def high(self) -> dict[str, Any]:
+        return self._collected("high")
 
     def rows(self) -> list[dict[str, Any]]:
         rows = super().rows()

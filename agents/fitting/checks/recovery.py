@@ -208,9 +208,7 @@ def _as_fitted(fit: AgentFit, origins: list[str], rng: np.random.Generator) -> d
 
 
 def _estimate(row: dict[str, Any], name: str) -> tuple[float, float, float, float]:
-    value, se = row["params"][name], row["se"][name]
-    low, high = row.get("low", {}), row.get("high", {})
-    return value, se, low.get(name, value - 1.96 * se), high.get(name, value + 1.96 * se)
+    return row["params"][name], row["se"][name], row["low"][name], row["high"][name]
 
 
 def _drawn(

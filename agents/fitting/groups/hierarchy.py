@@ -39,16 +39,12 @@ DIFFERENCE_COLUMNS = ["parameter", "group", "minus", "difference", "se", "low", 
 class PersonFit(Fit):
     """Posterior means with 95% intervals. In `loglik` the parameters are integrated out."""
 
-    low: dict[str, float]
-    high: dict[str, float]
-
     @property
     def npar(self) -> int:
         return 0  # only the population's parameters are fitted
 
     def row(self) -> dict[str, Any]:
-        row = {k: v for k, v in super().row().items() if k not in ("aic", "bic", "npar")}
-        return row | {"low": self.low, "high": self.high}
+        return {k: v for k, v in super().row().items() if k not in ("aic", "bic", "npar")}
 
     def _measures(self) -> str:
         return f"marginal log-likelihood {self.loglik:.4f}"
@@ -129,19 +125,17 @@ def fit_hierarchy(
         mean, se, low, high = (
             dict(zip(space.axes, row.tolist(), strict=True)) for row in estimates[:, place]
         )
-        values = mean | whole[place]
+        values, rest = mean | whole[place], (("se", se), ("low", low), ("high", high))
         fits[subject] = PersonFit(
             model.name,
             model.fixed,
             [
-                Estimate(axis_of(n, p), values[n], se.get(n, math.nan))
+                Estimate(axis_of(n, p), values[n], **{k: v.get(n, math.nan) for k, v in rest})
                 for n, p in model.free.items()
             ],
             float(evidences[place]),
             int((~log.trials.missed[log.rows(own)]).sum()),
             [_UNSETTLED] if errors[place] > MAX_ERROR else [],
-            low=low,
-            high=high,
         )
 
     index = ["group", "parameter"]

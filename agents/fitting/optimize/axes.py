@@ -18,7 +18,7 @@ from ...parameters import Parameter
 STARTS = {"tau": 2.0, "eps": 0.5}  # as in the R package cognitivemodels
 NEAR_ZERO = 1e-4  # stands for a scale whose objective rises all the way to 0
 FAR = 1e15  # stands for an infinite end
-FAR_COORDINATES = (4.0, 18.0)
+FAR_COORDINATES = (3.0, 17.0)
 USUAL_SCALES = (0.02, 4.0)
 
 
@@ -74,7 +74,7 @@ class Axis:
         usual = self.typical(np.linspace(0, 1, count))
         if self.bijector.name == "logit":  # round values, at which ties make steps of their own
             usual = self.coordinate(np.linspace(self.low, self.high, count + 1))
-        far = np.outer([-1, 1], np.geomspace(*FAR_COORDINATES, max(count // 8, 3))).ravel()
+        far = np.outer([-1, 1], np.geomspace(*FAR_COORDINATES, max(count // 8, 4))).ravel()
         far = self.size * np.sinh(far) if self.bijector.name == "identity" else far
         return np.unique(np.concatenate([usual, far, self.bounds]))
 

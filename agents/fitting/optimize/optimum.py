@@ -30,6 +30,8 @@ class Estimate:
     value: float  # what the model runs with: it may stand for an infinite end
     se: float = math.nan
     status: Status = Status.INSIDE
+    low: float = math.nan  # the ends of a 95% interval
+    high: float = math.nan
 
     @property
     def reported(self) -> float:
