@@ -20,7 +20,7 @@ MAX_CANDIDATES = 48  # points tried for each start
 MAX_FACES = 81  # all those of four intervals
 BESIDE = 12.0  # in log odds: a few millionths from a bound
 ROUGHLY = Pace(4, 1e-3)  # only the winner is polished
-TO_THE_TOP = Pace(10, 1e-10, spacing=1e-3, central=True, lengths=(1, 4, 1 / 4, 1 / 16))
+TO_THE_TOP = Pace(10, 1e-12, spacing=1e-3, central=True, lengths=(1, 4, 1 / 4, 1 / 16))
 ONTO_A_KINK = Pace(5, 1e-9, spacing=1e-6, radius=3e-4, lengths=TO_THE_TOP.lengths)
 MAX_SCANS = 5
 STEP_SCAN_POINTS, MAX_STEP_POINTS, STEPS_KEPT = 2000, 8192, 8  # where the objective is stepwise
