@@ -8,8 +8,7 @@ from .output import print_notes, print_table, say
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..fitting.optimize import Estimate
-    from ..fitting.results import Total
+    from ..fitting.results import Fit, Total
 
 MAX_ROWS = 20  # more fits than this are summarised
 MAX_NAMED = 6  # subjects, in one note
@@ -50,7 +49,7 @@ def _print_each(total: "Total", measures: list[str]) -> None:
     rows = [
         [
             *label.values(),
-            *(_with_interval(estimate, 3 if label else 6) for estimate in fit.estimates),
+            *(_with_interval(fit, name, 3 if label else 6) for name in fit.coef),
             *(f"{getattr(fit, measure):.2f}" for measure in measures),
             f"{fit.nobs:,}",
         ]
@@ -87,9 +86,9 @@ def print_frame(
     print_table(list(frame.columns), rows, title=title, left=left)
 
 
-def _with_interval(estimate: "Estimate", digits: int) -> str:
-    ends = f" [{estimate.low:.{digits - 1}g}, {estimate.high:.{digits - 1}g}]"
-    return f"{estimate.reported:.{digits}g}" + ("" if math.isnan(estimate.low) else ends)
+def _with_interval(fit: "Fit", name: str, digits: int) -> str:
+    value, low, high = (f"{each[name]:.{digits}g}" for each in (fit.coef, fit.low, fit.high))
+    return value if math.isnan(fit.low[name]) else f"{value} [{low}, {high}]"
 
 
 def _listed(names: list[str]) -> str:

@@ -106,10 +106,11 @@ class Fit:
 
     def summary(self) -> Text:
         lines = [f"{name} = {value:.6g} (fixed)" for name, value in self.fixed.items()]
-        for e in self.estimates:
-            error = "" if math.isnan(e.se) else f" (standard error {e.se:.6g})"
-            interval = "" if math.isnan(e.low) else f", 95% interval {e.low:.4g} to {e.high:.4g}"
-            lines.append(f"{e.axis.name} = {e.reported:.6g}{error}{interval}")
+        for name, value in self.coef.items():
+            se, low, high = self.se[name], self.low[name], self.high[name]
+            error = "" if math.isnan(se) else f" (standard error {se:.6g})"
+            interval = "" if math.isnan(low) else f", 95% interval {low:.4g} to {high:.4g}"
+            lines.append(f"{name} = {value:.6g}{error}{interval}")
         lines += [self._measures(), *(f"note: {note}" for note in self.notes)]
         return Text("\n  ".join([self._title(), *lines]))
 
