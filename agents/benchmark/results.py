@@ -261,7 +261,8 @@ def measures_of(cell: Json) -> Measures:
 
 def _joined(cells: list[Json], key: str) -> str | None:
     """What the cells say under a key, each thing once."""
-    return ", ".join({text: 0 for cell in cells for text in cell.get(key, ())}) or None
+    separator = "; " if key == "layout" else ", "  # a layout has commas of its own
+    return separator.join({text: 0 for cell in cells for text in cell.get(key, ())}) or None
 
 
 def _rank(row: Json) -> tuple[float, ...]:

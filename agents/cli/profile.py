@@ -90,8 +90,10 @@ def _print_tables(results: "Results") -> None:
     curves |= {f"{name} (shipped)": each for name, each in profiles.comparable(results).items()}
     curves |= {name: by_task for name, by_task in own.items() if name in YARDSTICKS}
     dials: dict[str, list[str]] = {}
+    played = {RUNGS[task][0] for name in own.keys() - YARDSTICKS for task in own[name]}
     for task in results.tasks:
-        dials.setdefault(RUNGS[task][0], []).append(task)
+        if (dial := RUNGS[task][0]) in played or not played:
+            dials.setdefault(dial, []).append(task)
 
     for dial, tasks in dials.items():
         rows = [[name, *(_score(each, [task]) for task in tasks)] for name, each in curves.items()]
