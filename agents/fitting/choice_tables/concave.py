@@ -1,6 +1,7 @@
 """Exact maximum likelihood for the built-in heads. Each is concave, so there is just one peak.
 
 `values` and `chosen` are (rows, options); `chosen` holds each option's share of a row's choices.
+With few choices the likelihood is skewed, so an interval is longer above the estimate than below.
 """
 
 import math
@@ -11,6 +12,7 @@ from hiddenrule_env.checks import Array
 
 from ...choice_rules import ties_for_best
 from ..optimize import NEAR_ZERO, Axis, Estimate, Status
+from ..uncertainty import Z
 from .objectives import batches
 
 
@@ -33,8 +35,9 @@ def best_tau(axis: Axis, values: Array, chosen: Array) -> Estimate:
     beta, information = _best_beta(parts, sum(sums), guess)
     if beta == 0:
         return Estimate(axis, axis.high, status=Status.HIGH)
-    tau = widest / beta * 2
-    return _within_bounds(axis, tau, tau / beta / math.sqrt(information))
+    tau, ratio = widest / beta * 2, 1 / beta / math.sqrt(information)
+    high = tau / (1 - Z * ratio) if Z * ratio < 1 else math.inf  # it is symmetric in beta
+    return _within_bounds(axis, tau, tau * ratio, tau / (1 + Z * ratio), high)
 
 
 def _gaps(values: Array, chosen: Array) -> tuple[Array, float]:
@@ -94,17 +97,20 @@ def best_eps(axis: Axis, without_lapses: Array, chosen: Array) -> Estimate:
 
     least, rounding = 1e-100, 1e-13 * len(weight)
     if gradient(1.0) >= -rounding:
-        return _within_bounds(axis, 1.0, math.nan)
+        return _within_bounds(axis, 1.0)
     if gradient(least) <= rounding:
-        return _within_bounds(axis, 0.0, math.nan)
+        return _within_bounds(axis, 0.0)
     eps = brentq(gradient, least, 1.0, xtol=1e-14, maxiter=500)
-    information = float((weight * (pull / (base + eps * pull)) ** 2).sum())
-    return _within_bounds(axis, eps, information**-0.5)
+    se = float((weight * (pull / (base + eps * pull)) ** 2).sum()) ** -0.5
+    high = math.exp(min(math.log(eps) + Z * se / eps, 0))  # in logs, as for a small count
+    return _within_bounds(axis, eps, se, eps - Z * se, high)
 
 
-def _within_bounds(axis: Axis, value: float, se: float) -> Estimate:
+def _within_bounds(
+    axis: Axis, value: float, se: float = 0, low: float = 0, high: float = 0
+) -> Estimate:
     if value <= axis.low:
         return Estimate(axis, axis.low, status=Status.LOW)
     if value >= axis.high:
         return Estimate(axis, axis.high, status=Status.HIGH)
-    return Estimate(axis, value, se)
+    return Estimate(axis, value, se, low=max(low, axis.low), high=min(high, axis.high))

@@ -11,11 +11,10 @@ import pandas as pd
 from hiddenrule_env.checks import Array, whole_number
 from hiddenrule_env.seeds import Purpose, generator
 
-from ...choice_rules import Epsilon, EpsilonGreedy, Head, Softmax, draw
+from ...choice_rules import Head, draw
 from ...tables import Source, load
-from ..optimize import Axis, Estimate
+from ..optimize import Axis
 from ..results import Fit, Total, anova
-from ..uncertainty import Z
 from . import objectives
 from .choices import Choices, naming_rows
 
@@ -29,25 +28,6 @@ class TableFit(Fit):
     head: Head  # at the estimates
     choices: Choices
     _axes: Sequence[Axis]  # of all parameters
-
-    @property
-    def low(self) -> dict[str, float]:
-        """The lower end of each free parameter's 95% interval; NaN where `se` is."""
-        return {e.axis.name: max(self._interval(e)[0], e.axis.low) for e in self.estimates}
-
-    @property
-    def high(self) -> dict[str, float]:
-        return {e.axis.name: min(self._interval(e)[1], e.axis.high) for e in self.estimates}
-
-    def _interval(self, estimate: Estimate) -> tuple[float, float]:
-        """With few choices, ±Z errors cover too little: the likelihood is skewed upward."""
-        value, margin = estimate.value, Z * estimate.se
-        if type(self.head) is Softmax:  # it is nearly symmetric in 1 / tau
-            ratio = margin / value
-            return value / (1 + ratio), math.inf if ratio >= 1 else value / (1 - ratio)
-        if type(self.head) in (Epsilon, EpsilonGreedy) and margin > 0:  # and in log(eps)
-            return value - margin, value * math.exp(min(margin / value, 700))
-        return value - margin, value + margin
 
     def predict(self, newdata: Source | None = None) -> Array:
         """P(first) for each row, or with three or more options, a column for each.
@@ -117,8 +97,7 @@ class TableFit(Fit):
         return pd.DataFrame({"model": self.model, **rows, **columns, "loglik": scores})
 
     def row(self) -> dict[str, Any]:
-        own = ("low", "high", "mse", "accuracy")
-        return super().row() | {key: getattr(self, key) for key in own}
+        return super().row() | {"mse": self.mse, "accuracy": self.accuracy}
 
     def _title(self) -> str:
         return f"{self.model}: {self.choices.formula}, {self.nobs:,} choices"
