@@ -16,20 +16,25 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, NullLocator
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import ConvertCallback
 
-from hiddenrule_agents import Agent, make_agent
-from hiddenrule_agents.recurrent.recipe import Job, Recipe
-from hiddenrule_agents.recurrent.runtime import seeded
-from hiddenrule_agents.recurrent.trainer import RecurrentRecipe
+from hiddenrule_agents import make_agent
+from hiddenrule_agents.benchmark import MEMORY_SUITE
 from hiddenrule_agents.sb3 import SB3Policy
-from hiddenrule_agents.sb3.trainers import DQNRecipe, PPORecipe
-from hiddenrule_agents.training import NeuralLearner
-from hiddenrule_env import Policy, Task, evaluate
+from hiddenrule_agents.training import MEMORIES, NeuralLearner
+from hiddenrule_agents.training.network import Network
+from hiddenrule_agents.training.recipes.base import Job, Recipe
+from hiddenrule_agents.training.recipes.recurrent import PointRecipe, RegionRecipe
+from hiddenrule_agents.training.recipes.windowed import DQNRecipe, PPORecipe
+from hiddenrule_agents.training.runtime import seeded
+from hiddenrule_env import Policy, Task, ceiling, evaluate
+from hiddenrule_env.evaluation import score
 
-from .peers import SEARCH, recurrent_ppo, stock_dqn
+from .peers import RUNG_SEARCH, RUNGS, SEARCH, recurrent_ppo, stock_dqn
 from .timing import Row
 
 PICTURE = Path(__file__).parents[1] / "docs" / "img" / "training.png"
-EPISODES = 2000
+EPISODES, RUNG_EPISODES = 2000, 500
+RUNG_STEPS, RUNG_SEARCH_STEPS = 8_000_000, 1_000_000
+DEFAULT = Task()
 CPU = torch.device("cpu")
 
 
@@ -42,32 +47,36 @@ class Point(NamedTuple):
 class Trace:
     """Checks a run at widening gaps and at its end, and stops the clock while it does."""
 
-    def __init__(self, budget: int, first: int = 4000) -> None:
+    def __init__(self, task: Task, budget: int, first: int) -> None:
         self.points: list[Point] = []
+        self._episodes = task, EPISODES if task is DEFAULT else RUNG_EPISODES
         self._budget, self._due = budget, first
         self._seconds, self._since = 0.0, time.process_time()
 
     def check(self, steps: int, policy: Callable[[], Policy]) -> None:
         if steps >= min(self._due, self._budget):
             self._seconds += time.process_time() - self._since
-            accuracy = evaluate(policy(), episodes=EPISODES).accuracy
+            accuracy = evaluate(policy(), *self._episodes).accuracy
             self.points.append(Point(steps, self._seconds, accuracy))
             self._due, self._since = int(steps * 1.25), time.process_time()
 
 
-def ours(kind: str, recipe: Recipe, seed: int = 0) -> list[Point]:
-    trace, rng = Trace(recipe.steps), np.random.default_rng(seed)
+def ours(
+    kind: str, recipe: Recipe, seed: int = 0, task: Task = DEFAULT, memory: str = "gru"
+) -> list[Point]:
+    trace = Trace(task, recipe.steps, 4000 if task is DEFAULT else 100_000)
+    rng = np.random.default_rng(seed)
 
-    def report(steps: int, export: Callable) -> None:
-        trace.check(steps, lambda: Agent(NeuralLearner(kind, "reward", export())))
+    def report(steps: int, network: Network) -> None:
+        trace.check(steps, NeuralLearner(kind, network, task.settings()).agent)
 
     with seeded(rng, CPU):
-        recipe.run(Job(Task(), "reward", recipe.explores_by, rng, CPU, report))
+        recipe.run(Job(task, "reward", MEMORIES[memory], recipe.explores_by, rng, CPU, report))
     return trace.points
 
 
-def peer(model: BaseAlgorithm, steps: int, first: int = 4000) -> list[Point]:
-    trace, callback = Trace(steps, first), ConvertCallback(None)
+def peer(model: BaseAlgorithm, steps: int, first: int = 4000, task: Task = DEFAULT) -> list[Point]:
+    trace, callback = Trace(task, steps, first), ConvertCallback(None)
     callback.on_rollout_start = callback.on_training_end = lambda: trace.check(
         model.num_timesteps, lambda: SB3Policy(model)
     )
@@ -89,7 +98,7 @@ def tuning() -> Iterator[Row]:
 
 def comparison() -> Iterator[Row]:
     _warm_up()
-    recurrent = [ours("recurrent", RecurrentRecipe(), seed) for seed in range(5)]
+    recurrent = [ours("recurrent", PointRecipe(), seed) for seed in range(5)]
     curves = {
         "recurrent": recurrent[0],
         "dqn": ours("dqn", DQNRecipe()),
@@ -111,6 +120,39 @@ def comparison() -> Iterator[Row]:
             times = ", ".join(f"{seconds:.1f}" for seconds in own)
             measured += f"; our five seeds get there in {times} s: the median {sooner:.0f}× sooner"
         yield Row(name, measured, "20×" if name.startswith("RecurrentPPO") else "")
+
+
+def rung_tuning() -> Iterator[Row]:
+    _warm_up()
+    for name in RUNGS:
+        task, scored = MEMORY_SUITE[name], _scorer(MEMORY_SUITE[name])
+        for settings in RUNG_SEARCH:
+            model = recurrent_ppo(rung=task, **settings)
+            [end] = peer(model, RUNG_SEARCH_STEPS, RUNG_SEARCH_STEPS, task)
+            measured = f"{scored(end):.3f} in {end.seconds:.0f} s"
+            yield Row(f"RecurrentPPO on `{name}`, {settings}", measured)
+
+
+def rung_comparison() -> Iterator[Row]:
+    _warm_up()
+    for name, settings in RUNGS.items():
+        task, scored = MEMORY_SUITE[name], _scorer(MEMORY_SUITE[name])
+        theirs = peer(recurrent_ppo(rung=task, **settings), RUNG_STEPS, 100_000, task)
+        best = max(theirs, key=lambda point: point.accuracy)
+        own = ours("recurrent", RegionRecipe(), 0, task, "lstm")
+        seconds = _reaches(own, best.accuracy)
+        measured = (
+            f"RecurrentPPO's best is {scored(best):.3f}, after {best.seconds:.0f} s. Our lstm gets "
+            f"there in {seconds:.1f} s, {best.seconds / seconds:.0f}× sooner, "
+            f"and ends at {scored(own[-1]):.3f} after {own[-1].seconds:.0f} s"
+        )
+        yield Row(f"`{name}` against RecurrentPPO", measured, "10×")
+
+
+def _scorer(task: Task) -> Callable[[Point], float | None]:
+    bayes = evaluate(make_agent("bayes"), task, RUNG_EPISODES).accuracy
+    floor = ceiling(task).without_feedback
+    return lambda point: score(point.accuracy, bayes, floor)
 
 
 def _reaches(curve: list[Point], accuracy: float) -> float:

@@ -8,6 +8,9 @@ from stable_baselines3.common.utils import LinearSchedule
 from torch import nn
 
 from hiddenrule_agents.sb3 import HiddenRuleVecEnv, TrialFeatures
+from hiddenrule_agents.training import MEMORIES
+from hiddenrule_agents.training.recipes.windowed import OwnRewards
+from hiddenrule_env import Task
 
 # The changes tried to `recurrent_ppo`, whose defaults are the best of them.
 SEARCH: list[dict[str, Any]] = [
@@ -25,6 +28,19 @@ SEARCH: list[dict[str, Any]] = [
     {"units": 64},
 ]
 
+# The same for the second rung of each dial, and the best on each.
+_LONG = {"envs": 32, "n_steps": 32, "units": 64, "rate": 0.01, "ent_coef": 0.1, "our_biases": True}
+RUNG_SEARCH: list[dict[str, Any]] = [
+    {},
+    _LONG,
+    _LONG | {"ent_coef": 0.3},
+]
+RUNGS: dict[str, dict[str, Any]] = {
+    "capacity-16": _LONG,
+    "integration-0.2": _LONG,
+    "delay-3": _LONG,
+}
+
 
 def stock_dqn(seed: int = 0) -> DQN:
     """Every setting is SB3's default."""
@@ -41,8 +57,16 @@ def recurrent_ppo(
     ent_coef: float = 0.3,
     units: int = 32,
     our_features: bool = False,
+    our_biases: bool = False,
+    rung: Task | None = None,
 ) -> RecurrentPPO:
-    """With gamma 0, a falling learning rate and a small shared LSTM."""
+    """With gamma 0, a falling learning rate and a small shared LSTM.
+
+    On a `rung` of the profile it gets what our memories get: regions, and rewards that are paired
+    with their trials for the loss.
+    """
+    task = (rung or Task()).keywords()
+    env: Any = HiddenRuleVecEnv(envs, history=1, regions=rung is not None, **task)
     network: dict[str, Any] = {
         "lstm_hidden_size": units,
         "shared_lstm": True,
@@ -54,9 +78,9 @@ def recurrent_ppo(
     if our_features:
         network["features_extractor_class"] = TrialFeatures
         network["features_extractor_kwargs"] = {"summary_units": 8}
-    return RecurrentPPO(
+    model = RecurrentPPO(
         "MlpLstmPolicy",
-        HiddenRuleVecEnv(envs, history=1),
+        OwnRewards(env) if task["feedback_delay"] else env,
         learning_rate=LinearSchedule(rate, 0, 1),
         n_steps=n_steps,
         batch_size=envs * n_steps // minibatches,
@@ -67,3 +91,6 @@ def recurrent_ppo(
         seed=seed,
         device="cpu",
     )
+    if our_biases:  # the spread of time scales that our lstm starts with
+        model.policy.lstm_actor.bias_hh_l0.data = MEMORIES["lstm"](units).bias_hh_l0.data
+    return model

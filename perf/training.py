@@ -1,10 +1,13 @@
 """Training: accuracy, time and memory. `python -m perf.training [PART ...]`, where a part is:
 
-commands  each `hiddenrule train` once (the default; a minute)
-seeds     the same for five seeds (5 minutes)
-tasks     the defaults on three other tasks (3 minutes)
-tuning    the search for RecurrentPPO's settings (4 minutes)
-curves    ours beside the peers, drawn to docs/img/training.png (8 minutes)
+commands     each `hiddenrule train` once (the default; a minute)
+seeds        the same for five seeds (5 minutes)
+tasks        the defaults on three other tasks (3 minutes)
+scores       the profile's goals, from the results that ship with the package
+rung-tuning  the search for RecurrentPPO's settings on each dial's second rung (5 minutes)
+rungs        our lstm beside RecurrentPPO on those rungs (6 minutes)
+tuning       the search for RecurrentPPO's settings on the default task (4 minutes)
+curves       ours beside the peers there, drawn to docs/img/training.png (8 minutes)
 """
 
 import json
@@ -13,6 +16,11 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import pandas as pd
+
+from hiddenrule_agents.benchmark import MEMORY_SUITE, profiles
+
+from . import curves
 from .timing import HIDDENRULE, Row, run, show
 
 GOALS = {"recurrent": "97.6%, 45 s", "dqn": "96.5%, 75 s", "ppo": "96%, 90 s"}
@@ -44,16 +52,31 @@ def tasks() -> Iterator[Row]:
             yield Row(f"`train {kind} {option}`", measured)
 
 
-def _part(name: str) -> Iterator[Row]:
-    if name in ("tuning", "curves"):
-        from . import curves
+def scores() -> Iterator[Row]:
+    seeds = pd.DataFrame(json.loads(profiles.REFERENCE.read_text())["rows"])
+    means = seeds.pivot_table("score", "task", "agent").reindex(list(MEMORY_SUITE))
+    first = means.iloc[::4].drop(columns="window").stack()
+    task, memory = first.idxmin()
+    lowest = f"{first.min():.3f} (`{memory}` on `{task}`)"
+    yield Row("the lowest score on a first rung, but for `window`", lowest, "0.9")
+    best = means.max(axis=1)
+    measured = f"{(best >= 0.95).sum()} of 12; the lowest is {best.min():.3f} on `{best.idxmin()}`"
+    yield Row("rungs on which the best memory scores 0.95", measured, "11")
 
-        return curves.tuning() if name == "tuning" else curves.comparison()
-    parts = {"commands": rows(), "seeds": rows(5), "tasks": tasks()}
-    if name not in parts:
-        sys.exit(__doc__)
-    return parts[name]
 
+PARTS = {
+    "commands": rows(),
+    "seeds": rows(5),
+    "tasks": tasks(),
+    "scores": scores(),
+    "rung-tuning": curves.rung_tuning(),
+    "rungs": curves.rung_comparison(),
+    "tuning": curves.tuning(),
+    "curves": curves.comparison(),
+}
 
 if __name__ == "__main__":
-    show(row for name in sys.argv[1:] or ["commands"] for row in _part(name))
+    names = sys.argv[1:] or ["commands"]
+    if not set(names) <= set(PARTS):
+        sys.exit(__doc__)
+    show(row for name in names for row in PARTS[name])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,15 +58,20 @@ class NeuralLearner:
         """What brings the points of a task to the scale that the network knows."""
         return 1.0 if task is None else self.network.sizes["bound"] / task.bound
 
+    @cached_property
+    def _device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
     @torch.no_grad()
     def step(self, observations: Array, state: State) -> tuple[Array, Array, State]:
         """One trial: (n, features) -> values (n, actions), what it remembered, and the state."""
-        device = next(self.network.parameters()).device
-        inputs = torch.as_tensor(observations, device=device)[None]
+        inputs = torch.as_tensor(observations, device=self._device)[None]
         outputs, remembered, state = self.network(inputs, state)
         # In float64, so that two likely actions do not both round to 1.
-        values = self.network.values(outputs[0].cpu().double())
-        return values.numpy(), remembered[0].numpy(force=True), state
+        values = self.network.values(outputs[0].cpu().double()).numpy()
+        if not np.isfinite(values).all():
+            raise ValueError("the network's outputs are not finite; its memory may have overflowed")
+        return values, remembered[0].numpy(force=True), state
 
 
 class NeuralLearning:

@@ -116,10 +116,10 @@ def _plan(
     make: Any
     if kind == "recurrent":
         make = RegionRecipe if inputs == "regions" else PointRecipe
-        record = {"memory": name_of(memory or "gru"), "inputs": inputs}
+        record = {"memory": name_of("gru" if memory is None else memory), "inputs": inputs}
         if inputs == "regions" and not task.rule_set.regions:
             raise ValueError("your own rules have no regions, so the inputs must be points")
-    elif memory or inputs != "points":
+    elif memory is not None or inputs != "points":
         raise ValueError(f"{kind} reads a window of points; only recurrent takes memory and inputs")
     else:
         from .recipes.windowed import DQNRecipe, PPORecipe  # only they wait for SB3's imports

@@ -25,7 +25,7 @@ from .base import ADAM, Job, Recipe
 
 @dataclass(frozen=True)
 class _RecurrentRecipe(Recipe):
-    rollout: int  # trials that all the envs play before the network learns from them
+    rollout: int  # trials that the envs play before the network learns; at least one unroll
     batch_envs: int  # an update learns from this many of the envs,
     unroll: int  # and this many trials of each, which is the reach of backpropagation
     memory_units: int
@@ -123,7 +123,7 @@ class PointRecipe(_RecurrentRecipe):
     steps: int = 4_000_000
     envs: int = 128
     learning_rate: float = 0.015
-    rollout: int = 1  # so one unroll
+    rollout: int = 1
     batch_envs: int = 128
     unroll: int = 10
     memory_units: int = 24
@@ -136,7 +136,8 @@ class PointRecipe(_RecurrentRecipe):
         return PointNetwork(job.feedback, job.memory, job.task.bound, units, self.memory_units)
 
     def optimizer(self, network: Network) -> torch.optim.Optimizer:
-        return torch.optim.Adam(network.parameters(), **ADAM)
+        is_real = not any(weights.is_complex() for weights in network.parameters())
+        return torch.optim.Adam(network.parameters(), **ADAM | {"fused": is_real})
 
 
 @dataclass(frozen=True)

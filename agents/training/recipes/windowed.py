@@ -39,7 +39,7 @@ class _WindowRecipe(Recipe):
         model = self._model(
             job,
             policy="MlpPolicy",
-            env=_OwnRewards(env) if job.task.feedback_delay else env,
+            env=OwnRewards(env) if job.task.feedback_delay else env,
             learning_rate=self.rate,
             gamma=0.0,
             seed=int(job.rng.integers(2**32)),
@@ -119,7 +119,7 @@ class PPORecipe(_WindowRecipe):
         return policy.features_extractor, readout
 
 
-class _OwnRewards(VecEnvWrapper):
+class OwnRewards(VecEnvWrapper):
     """Pays each action its own reward, while the observations still show the delayed one.
 
     The reward comes from a twin with no delay, which the same seed gives the same episodes.

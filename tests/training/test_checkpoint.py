@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from command import hiddenrule
 
-from hiddenrule_agents import Softmax, make_agent, training
-from hiddenrule_agents.training import KINDS, Trained
+from hiddenrule_agents import Softmax, make_agent, record, training
+from hiddenrule_agents.training import KINDS, MEMORIES, Trained, train
 from hiddenrule_env import Task, evaluate
 
 STORED = Path(__file__).parents[1] / "data" / "agents-format-1"
@@ -47,12 +48,52 @@ def test_format_1_still_opens_and_acts_as_when_it_was_written(kind):
     assert actions == recorded[kind]
 
 
-def test_using_a_folder_does_not_load_torch():
-    program = (
-        "import sys; from hiddenrule_agents import make_agent; from hiddenrule_env import evaluate;"
-        "evaluate(make_agent(sys.argv[1]), episodes=1); sys.exit('torch' in sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", program, STORED / "ppo"], check=True)
+@pytest.mark.parametrize("name", sorted(path.name for path in STORED.iterdir() if path.is_dir()))
+def test_format_1_scores_what_it_did_in_release_0_1_and_saves_as_format_2(name, tmp_path):
+    old = Trained.load(STORED / name)
+    old.save(tmp_path / name)
+    episodes = Task(**old.task), 50, 0, old.learner.feedback
+    for folder in (STORED, tmp_path):
+        agents = (make_agent(f"{folder / name}{head}") for head in ("", "+softmax:tau=0.2"))
+        accuracies = [evaluate(agent, *episodes).accuracy for agent in agents]
+        assert accuracies == json.loads((STORED / "accuracies.json").read_text())[name]
+    assert old.settings == json.loads((STORED / name / "agent.json").read_text())["settings"]
+
+
+@pytest.mark.parametrize("inputs", ["points", "regions"])
+@pytest.mark.parametrize("memory", MEMORIES)
+def test_a_folder_holds_each_memory(memory, inputs, tmp_path, monkeypatch):
+    monkeypatch.setattr("hiddenrule_agents.training.picture.learning_curve", lambda *_: b"")
+    task = Task(horizon=6)
+    trained = train("recurrent", task, memory=memory, inputs=inputs, steps=600, envs=16)
+    trained.save(tmp_path)
+    before, loaded = torch.get_rng_state(), Trained.load(tmp_path)
+    assert torch.equal(before, torch.get_rng_state())
+    assert np.array_equal(*(record(each.agent(), task, 5).states for each in (trained, loaded)))
+    assert (loaded.seconds, loaded.still_improving) == (trained.seconds, trained.still_improving)
+
+
+def test_a_users_memory_is_imported_only_when_they_name_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("own_rnn.py").write_text("import torch\ndef make(n): return torch.nn.RNN(n, n)")
+    [row] = hiddenrule(*BRIEFLY, "--memory", "own_rnn:make", "--out", "a", "--json").rows
+    del sys.modules["own_rnn"]
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(ValueError, match="name it: a:memory=own_rnn:make"):
+        make_agent("a")
+    assert "own_rnn" not in sys.modules
+    agent = make_agent("a:memory=own_rnn:make")
+    assert evaluate(agent, Task(horizon=10), 4000).accuracy == row["accuracy"]
+    with pytest.raises(ValueError, match="holds another memory"):
+        Trained.load("a", memory="lstm")
+
+
+def test_the_command_saves_although_nobody_reads_its_output(tmp_path):
+    program = "from hiddenrule_agents.cli import main; main()"
+    command = [sys.executable, "-c", program, *map(str, BRIEFLY), "--out", tmp_path / "a"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.close()
+    assert Trained.load(tmp_path / "a").steps >= 3000
 
 
 @pytest.mark.parametrize("name", ["agent.json", "weights.npz"])
@@ -70,7 +111,7 @@ def test_a_missing_or_truncated_file_is_reported(folder, name, kept):
     ("change", "message"),
     [
         ({"format": "other"}, "not written by hiddenrule"),
-        ({"format_version": 2}, "format version is 2"),
+        ({"format_version": 3}, "format version is 3"),
         ({"kind": "os:system"}, "kind must be one of"),
         ({"kind": "dqn"}, "damaged"),
         ({"feedback": "label"}, "damaged"),
@@ -92,7 +133,7 @@ class Trap:
     "bias", [np.array([Trap()]), np.float32([np.nan] * 4), np.float32([0] * 3)]
 )
 def test_bad_weights_are_reported_and_never_unpickled(folder, bias):
-    weights = Trained.load(folder).learner.weights
+    weights = dict(np.load(folder / "weights.npz"))
     np.savez(folder / "weights.npz", **{**weights, "readout.1.bias": bias})
     with pytest.raises(ValueError, match="damaged"):
         make_agent(folder)
