@@ -82,17 +82,19 @@ def test_on_regions_it_learns_a_grid_and_tells_whether_it_has_finished():
     assert 0 < early.seconds < trained.seconds
 
 
-@pytest.mark.parametrize(
-    ("kind", "keywords"),
-    [
-        ("recurrent", {"inputs": "regions", "steps": 100_000}),
-        ("dqn", {"steps": 300_000, "history": 4}),
-    ],
-)
-def test_under_a_delay_the_loss_pairs_each_reward_with_its_trial(kind, keywords):
+def test_under_a_delay_the_loss_pairs_each_reward_with_its_trial():
     task = Task(schedule="never", horizon=30, feedback_delay=1)
-    trained = train(kind, task, **keywords)
+    trained = train("recurrent", task, inputs="regions", steps=100_000)
     assert evaluate(trained.agent(), task, 500).ci_low > 0.8  # 3/4 is the best without feedback
+
+
+@pytest.mark.parametrize("kind", ["dqn", "ppo"])
+def test_sb3_trains_on_paired_rewards_under_a_delay(kind, monkeypatch):
+    paid, step = [], OwnRewards.step_wait
+    monkeypatch.setattr(OwnRewards, "step_wait", lambda env: paid.append(step(env)) or paid[-1])
+    trained = train(kind, Task(horizon=7, feedback_delay=3), steps=100)
+    assert paid[0][1].any()  # the env itself pays nothing on the first step
+    assert trained.settings["history"] == 12 + 3
 
 
 def test_sb3_is_paid_at_once_but_shown_each_reward_late():

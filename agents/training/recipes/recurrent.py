@@ -137,7 +137,7 @@ class PointRecipe(_RecurrentRecipe):
 
     def optimizer(self, network: Network) -> torch.optim.Optimizer:
         is_real = not any(weights.is_complex() for weights in network.parameters())
-        return torch.optim.Adam(network.parameters(), **ADAM | {"fused": is_real})
+        return torch.optim.Adam(network.parameters(), betas=ADAM["betas"], fused=is_real)
 
 
 @dataclass(frozen=True)
