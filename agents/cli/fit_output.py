@@ -87,8 +87,8 @@ def print_frame(
 
 
 def _with_interval(fit: "Fit", name: str, digits: int) -> str:
-    value, low, high = (f"{each[name]:.{digits}g}" for each in (fit.coef, fit.low, fit.high))
-    return value if math.isnan(fit.low[name]) else f"{value} [{low}, {high}]"
+    low, high = (f"{each[name]:.{digits // 2 + 1}g}" for each in (fit.low, fit.high))
+    return f"{fit.coef[name]:.{digits}g}" + ("" if low == "nan" else f" [{low}, {high}]")
 
 
 def _listed(names: list[str]) -> str:

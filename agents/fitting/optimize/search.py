@@ -198,7 +198,7 @@ def _slices(axes: Sequence[Axis], face: Array, starts: int) -> list[Array]:
     if not loose:
         return [face[None]]
     count = max(starts // 3 ** (len(axes) - len(loose)), 1)
-    shares = spread(count * min(2 + len(loose) * 2 ** (len(loose) - 1), MAX_CANDIDATES), len(loose))
+    shares = spread(count * min(1 + len(loose) * 2 ** (len(loose) - 1), MAX_CANDIDATES), len(loose))
     points = np.tile(face, (len(shares), 1))
     points[:, loose] = typical_points([axes[i] for i in loose], shares[np.argsort(shares[:, 0])])
     return np.split(points, count)
