@@ -15,7 +15,7 @@ from hiddenrule_env.checks import Array
 Surface = Callable[[Array, Array], Array]
 
 MAX_RADIUS = 4.0  # a longer step tends to land on the plateau near a bound
-PLAIN_STEPS = 1  # most climbers need no more, and so no choice of lengths
+PLAIN_STEPS = 2  # most climbers need no more, and so no choice of lengths
 SAME_PLACE = 0.2  # climbers that aim this close in every coordinate are on one peak
 FAR_BEHIND = 4.0  # a climber gives up when it trails by this much more than it hopes to gain
 HOPE = 6.0  # in all, as a multiple of what its next step promises
