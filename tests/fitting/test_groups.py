@@ -201,3 +201,25 @@ def test_the_command_carries_the_groups_into_every_output(tmp_path):
     assert patient["low"]["alpha"] < patient["params"]["alpha"] < patient["high"]["alpha"]
     gap = patient["population"]["tau"]["mean"] - control["population"]["tau"]["mean"]
     assert patient["differences"][1]["difference"] == pytest.approx(gap)
+
+
+@pytest.mark.parametrize(("spec", "fictitious"), [("delta", True), ("rw", False)])
+def test_the_table_for_hbayesdms_users(spec, fictitious, tmp_path):
+    """Values from 0 toward outcomes of ±1, times an inverse temperature of 2.5."""
+    log = reversal.people(np.array([0.4]), np.array([0.3]))
+    theirs = pd.DataFrame({"subjID": 1, "choice": log.action + 1, "outcome": 2 * log.reward - 1})
+    values, expected = np.zeros(2), 0
+    for choice, outcome in zip(log.action, theirs.outcome, strict=True):
+        expected += 2.5 * values[choice] - logsumexp(2.5 * values)
+        errors = np.where(
+            np.arange(2) == choice, outcome - values, fictitious * (-outcome - values)
+        )
+        values += (0.3 if outcome > 0 else 0.6) * errors
+    theirs.to_csv(path := tmp_path / "prl.txt", sep="\t", index=False)
+    reading = (
+        "--rules actions --rows-in-order --column subject=subjID --column action=choice "
+        "--column reward=outcome --recode reward:-1=0"
+    )
+    agent = f"{spec}:alpha=0.3,alpha_error=0.6+softmax:tau=0.2"
+    (row,) = hiddenrule("fit", path, "--agent", agent, *reading.split(), "--json").rows
+    assert row["loglik"] == pytest.approx(expected)
