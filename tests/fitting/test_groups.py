@@ -1,5 +1,6 @@
 """Hierarchical fits, against dense quadrature and against the truth of simulated groups."""
 
+import runpy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -223,3 +224,14 @@ def test_the_table_for_hbayesdms_users(spec, fictitious, tmp_path):
     agent = f"{spec}:alpha=0.3,alpha_error=0.6+softmax:tau=0.2"
     (row,) = hiddenrule("fit", path, "--agent", agent, *reading.split(), "--json").rows
     assert row["loglik"] == pytest.approx(expected)
+
+
+def test_the_tutorials_study_gives_the_truth_that_it_was_made_from(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "make_study.py"))
+    reading = "--one-per-file --rules actions --column action=choice --column target=better"
+    command = f"fit study/control study/patient {reading} --agent rw --group folder --json"
+    rows = hiddenrule(*command.split()).rows
+    for row, true in ((rows[0], 0.55), (rows[-1], 0.3)):
+        alpha = row["population"]["alpha"]
+        assert true - 0.1 < alpha["median_low"] < true < alpha["median_high"] < true + 0.1
