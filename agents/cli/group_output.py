@@ -42,12 +42,10 @@ def print_population(fit: "HierarchicalFit") -> None:
 
 
 def print_comparison(fits: "Sequence[Total]") -> None:
-    from ..fitting import compare
-    from ..fitting.groups.comparison import RandomEffects
+    from ..fitting.groups.comparison import RandomEffects, ranked
 
-    table, title = compare(*fits).sort_values("bic", kind="stable"), "Comparison, best first"
+    table, title = ranked(fits), "Comparison, best first"
     if "frequency" in table:
-        table = table.sort_values("frequency", ascending=False, kind="stable")
         title = "Comparison by random effects, best first: people may follow different models"
         _print(table, [*RandomEffects._fields, "best_for"], title)
         title = "Sums over people. The weight is by fixed effects: as if all followed one model"

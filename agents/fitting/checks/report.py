@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...files import check_free
 from ..agents.result import AgentFit
-from ..groups.comparison import compare, log_evidences
+from ..groups.comparison import log_evidences, ranked
 from ..groups.hierarchy import HierarchicalFit
 from ..results import flat_table
 from .predictive import SIMULATIONS, STRATEGIES, predictive_checks
@@ -25,9 +25,7 @@ def write_report(fits: Sequence[AgentFit], folder: str | Path, overwrite: bool =
     if not isinstance(fits, Sequence) or not all(isinstance(fit, AgentFit) for fit in fits):
         raise TypeError("a report takes a list of the results of fit_agent")
     check_free(folder, overwrite=overwrite)
-    ranking = compare(*fits).sort_values("bic", kind="stable")
-    if "frequency" in ranking:
-        ranking = ranking.sort_values("frequency", ascending=False, kind="stable")
+    ranking = ranked(fits)
     fits = [fits[place] for place in ranking.index]
 
     tables, drawings = {"estimates": flat_table(row for fit in fits for row in fit.rows())}, {}

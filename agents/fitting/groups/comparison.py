@@ -46,6 +46,14 @@ def compare(*fits: Total) -> pd.DataFrame:
     return table
 
 
+def ranked(fits: Sequence[Total]) -> pd.DataFrame:
+    """`compare`'s table with the best model first: by frequency, and failing that by BIC."""
+    table = compare(*fits).sort_values("bic", kind="stable")
+    if "frequency" in table:
+        table = table.sort_values("frequency", ascending=False, kind="stable")
+    return table
+
+
 def log_evidences(fits: Sequence[Total]) -> Array:
     """(models, people): the marginal log-likelihood in a hierarchical fit, and else -BIC/2."""
     return np.array(

@@ -112,27 +112,25 @@ def fit_hierarchy(
             found = fit_population(space.log_likelihood, groups, space.centre, rng, space.natural)
         (evidences, errors, _), error = found.integral, found.error
         estimates = _people(found, space, groups)
-        population, differences = (
-            _population(found, space, names),
-            _differences(found, space, names),
-        )
+        population = _population(found, space, names)
+        differences = _differences(found, space, names)
     else:
         evidences, error, estimates = space.without_dimensions(), 0, np.empty((4, len(people), 0))
         errors, population, differences = np.zeros(len(people)), [], []
 
     fits, whole = {}, space.best_whole_values(estimates[0])
     for place, (subject, own) in enumerate(people.items()):
-        mean, se, low, high = (
-            dict(zip(space.axes, row.tolist(), strict=True)) for row in estimates[:, place]
-        )
-        values, rest = mean | whole[place], (("se", se), ("low", low), ("high", high))
+        own_estimates = [Estimate(axis_of(n, model.free[n]), v) for n, v in whole[place].items()]
+        own_estimates += [
+            Estimate(axis, value, se, low=low, high=high)
+            for axis, value, se, low, high in zip(
+                space.axes.values(), *estimates[:, place].tolist(), strict=True
+            )
+        ]
         fits[subject] = PersonFit(
             model.name,
             model.fixed,
-            [
-                Estimate(axis_of(n, p), values[n], **{k: v.get(n, math.nan) for k, v in rest})
-                for n, p in model.free.items()
-            ],
+            own_estimates,
             float(evidences[place]),
             int((~log.trials.missed[log.rows(own)]).sum()),
             [_UNSETTLED] if errors[place] > MAX_ERROR else [],
