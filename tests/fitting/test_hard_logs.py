@@ -48,6 +48,13 @@ def test_the_peak_in_a_corner_is_found():
     assert set(rows[0]["se"].values()) == {None}
 
 
+def test_a_step_that_only_round_values_reach_is_found():
+    """At these rates two rules tie on some trials, and at any others they do not."""
+    models = ["attention+epsilon_greedy", "attention:eta_right=1,eta_wrong=0.5+epsilon_greedy"]
+    rows = fit("step_with_no_width.csv --json --agent", *models).rows
+    assert [row["loglik"] for row in rows] == pytest.approx([-23.765, -23.765], abs=1e-3)
+
+
 @pytest.mark.parametrize("how", [{}, {"pooled": True}, {"hierarchical": True}], ids=str)
 @pytest.mark.parametrize("spec", ["delta", "bayes", "rw:stay=free"])
 def test_reversed_rewards_are_pointed_out(spec, how):

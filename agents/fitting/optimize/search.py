@@ -4,6 +4,7 @@ Nothing here is random, and no problem's path depends on the others in its batch
 """
 
 import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,6 +26,7 @@ ONTO_A_KINK = Pace(5, 1e-9, spacing=1e-6, radius=3e-4, lengths=TO_THE_TOP.length
 MAX_SCANS = 5
 STEP_SCAN_POINTS, MAX_STEP_POINTS, STEPS_KEPT = 2000, 8192, 8  # where the objective is stepwise
 STEP_ZOOMS = (0.2, 0.07, 0.02, 0.005)
+STEP_GRIDS = (20, 10)  # parts into which each range is cut: the finest that has few enough points
 
 
 def maximise(
@@ -108,6 +110,15 @@ class _Search:
             kept = np.take_along_axis(shares, found.argmax(2)[..., None, None], 2)[:, :, 0]
         self._climb(self.everyone, placed(kept))
 
+        # Ties make steps with no width, which lie where all the parameters have round values.
+        grids = ([axis.scan(count) for axis in axes] for count in STEP_GRIDS)
+        if scans := next((g for g in grids if math.prod(map(len, g)) <= MAX_STEP_POINTS), None):
+            grid = np.array(list(itertools.product(*scans)))
+            points = np.repeat(centre[:, None], len(grid), 1)
+            points[..., stepwise] = grid
+            best = np.argsort(-self._at_each(self.everyone, points), kind="stable")[:, :STEPS_KEPT]
+            self._climb(self.everyone, points[self.everyone[:, None], best])
+
     def scan_each_axis(self) -> None:
         """Look for higher ground along each whole axis: far out, on a bound, or just off one."""
         rows, step_points = self.everyone, STEP_SCAN_POINTS // max((~self.smooth).sum(), 1)
@@ -156,10 +167,12 @@ class _Search:
         return [
             Optimum(
                 float(self.best[row]),
-                [Estimate(a, float(values[row, i]), status=status[row, i]) for i, a in axes],
+                [
+                    Estimate(axis, float(values[row, i]), status=status[row, i])
+                    for i, axis in enumerate(self.axes)
+                ],
                 ends[close & (rows == row)],
             )
-            for axes in [list(enumerate(self.axes))]
             for row in self.everyone
         ]
 
@@ -177,10 +190,8 @@ class _Search:
         self.visited.append((climbers, ends, found))
         winners = best_of_each(climbers, found)
         better = found[winners] > self.best[rows]
-        self.u[rows[better]], self.best[rows[better]] = (
-            ends[winners[better]],
-            found[winners[better]],
-        )
+        rows, winners = rows[better], winners[better]
+        self.u[rows], self.best[rows] = ends[winners], found[winners]
 
 
 def _faces(axes: Sequence[Axis]) -> list[Array]:
