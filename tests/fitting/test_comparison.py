@@ -1,6 +1,7 @@
 """Random-effects comparison, and held-out scores."""
 
 import math
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.stats import logistic
 
 from hiddenrule_agents.fitting import compare, fit_agent
 from hiddenrule_agents.fitting.groups.comparison import random_effects
+from hiddenrule_agents.learners import Delta
 
 CASES = Path(__file__).parents[1] / "data" / "cases"
 
@@ -62,6 +64,18 @@ def test_held_out_scores_against_dense_quadrature():
     assert compare(*fits).held_out[1] == pytest.approx(-180 * math.log(2))
     alone = fit_agent("delta", log[log.subject == "1"], held_out=True)
     assert alone.held_out["1"] == pytest.approx(fits[0].held_out["1"], abs=1e-4)
+
+
+@pytest.mark.parametrize("unit", [1e-4, 100])
+def test_held_out_scores_do_not_depend_on_the_units_of_the_values(unit):
+    @dataclass(frozen=True)
+    class Scaled(Delta):
+        def values(self, state, trial):
+            return unit * super().values(state, trial)
+
+    log, _ = reversal.population(4, trials=20, episodes=3)
+    usual, scaled = (fit_agent(each, log, held_out=True).held_out for each in (Delta(), Scaled()))
+    assert scaled == pytest.approx(usual, abs=0.01)
 
 
 def test_a_fold_that_is_fitted_on_a_bound_still_gives_a_usable_score():

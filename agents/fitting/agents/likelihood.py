@@ -71,16 +71,30 @@ class Likelihood:
 
         `values` has a set of parameters for each of the log's episodes.
         """
-        worth, log = self._by_row(values), self.log
+        worth, log = self.by_row(values), self.log
         head = self.model.head.at(pick(values, np.arange(len(log.lengths)).repeat(log.lengths)))
         logs, probabilities = log_policy(head, worth.copy()), policy(head, worth.copy())
         check_logs(head, logs, probabilities)
         chosen = logs[np.arange(len(worth)), log.trials.actions]
         return worth, probabilities, np.where(log.trials.missed, np.nan, chosen)
 
-    def states(self, values: Values) -> Array:
-        """The learner's state behind each row's values, flattened: (rows, size)."""
-        return self._by_row(values, states=True)
+    def by_row(self, values: Values, *, states: bool = False) -> Array:
+        """The actions' values before each row's choice, or the flattened state behind them."""
+        rows, parts = [], []
+        for episodes in self._batches(np.arange(len(self.log.lengths))):
+            learning = self._learning(pick(values, episodes), len(episodes))
+            for stretch in self._stretches(episodes):
+                for t, real in enumerate(stretch.real):
+                    worth = stretch.values(learning, t)
+                    parts.append(
+                        (learning.state if states else worth).reshape(-1, len(real)).T[real]
+                    )
+                    rows.append(stretch.rows[t, real])
+                    stretch.teach(learning, t)
+        found = np.concatenate(parts, dtype=float)[np.argsort(np.concatenate(rows))]
+        if not states and not np.isfinite(found).all():
+            raise ValueError(f"the learner of {self.model.name} gives values that are not finite")
+        return found
 
     def _batches(self, episodes: Array) -> Iterator[Array]:
         """Lanes of similar length go together, so that padding at most doubles the work."""
@@ -160,24 +174,7 @@ class Likelihood:
     @cached_property
     def _settled_values(self) -> Array:
         """A learner with no free parameter, such as a trained network, need only run once."""
-        return np.ascontiguousarray(self._by_row({}).T, self._dtype)
-
-    def _by_row(self, values: Values, *, states: bool = False) -> Array:
-        rows, parts = [], []
-        for episodes in self._batches(np.arange(len(self.log.lengths))):
-            learning = self._learning(pick(values, episodes), len(episodes))
-            for stretch in self._stretches(episodes):
-                for t, real in enumerate(stretch.real):
-                    worth = stretch.values(learning, t)
-                    parts.append(
-                        (learning.state if states else worth).reshape(-1, len(real)).T[real]
-                    )
-                    rows.append(stretch.rows[t, real])
-                    stretch.teach(learning, t)
-        found = np.concatenate(parts, dtype=float)[np.argsort(np.concatenate(rows))]
-        if not states and not np.isfinite(found).all():
-            raise ValueError(f"the learner of {self.model.name} gives values that are not finite")
-        return found
+        return np.ascontiguousarray(self.by_row({}).T, self._dtype)
 
 
 class _Stretch:

@@ -91,7 +91,7 @@ class AgentFit(Total):
             pd.DataFrame(values, columns=names).add_prefix("value_"),
             pd.DataFrame(probabilities, columns=names).add_prefix("p_"),
             pd.DataFrame({"loglik": scores}),
-            pd.DataFrame(self.likelihood.states(parameters)).add_prefix("state_"),
+            pd.DataFrame(self.likelihood.by_row(parameters, states=True)).add_prefix("state_"),
         ]
         table = pd.concat(parts, axis=1)
         table.insert(0, "model", self.model, allow_duplicates=True)

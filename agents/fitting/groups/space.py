@@ -18,15 +18,17 @@ class Space:
         """`people` holds each one's episodes."""
         self._likelihood = Likelihood(likelihood.model, likelihood.log, precise=False)
         self._people = people
-        free, whole = likelihood.model.free, likelihood.model.whole_values()
-        self.axes = {axis.name: axis for axis in likelihood.model.axes()}
+        model = likelihood.model
+        free, whole = model.free, model.whole_values()
+        self.axes = {axis.name: axis for axis in model.axes()}
         self._whole = [dict(zip(whole, n, strict=True)) for n in itertools.product(*whole.values())]
         # Where weak priors are centred: an interval's middle, and otherwise the default.
         self.centre = np.zeros(len(self.axes))
         for place, (name, axis) in enumerate(self.axes.items()):
             default = free[name].default
             if axis.bijector.name != "logit" and default and axis.low < default < axis.high:
-                self.centre[place] = axis.coordinate(default)
+                unit = self._unit_of_values() if name == model.temperature else 1
+                self.centre[place] = axis.coordinate(default * unit)
 
     def natural(self, points: Array) -> Array:
         """The parameters' own values. The second axis is that of the dimensions."""
@@ -47,6 +49,15 @@ class Space:
         """For everyone, given their other parameters' values."""
         each = self._by_whole_values(np.arange(len(values)), values[..., None])
         return [self._whole[best] for best in each[..., 0].argmax(0)]
+
+    def _unit_of_values(self) -> float:
+        """The widest gap between the actions' values, to the nearest power of ten.
+
+        A temperature is in these units. The rounding keeps one person's prior free of the others.
+        """
+        starts = {name: axis.start for name, axis in self.axes.items()} | self._whole[0]
+        gap = np.ptp(self._likelihood.by_row(starts), axis=1).max()
+        return float(10 ** np.round(np.log10(gap or 1)))
 
     def _by_whole_values(self, people: Array, values: Array) -> Array:
         draws = values.shape[2]
