@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from .fit_output import print_fits
 from .options import Json, Overwrite
 from .output import check_outputs, print_json, print_notes, progress_share, say
 from .reading import LOG_ONLY, Files, reading_options
@@ -90,7 +89,13 @@ def fit(
     else:
         models = _fit_agents(files, names, how, reading)
     written = _write(models, out, trials, report, overwrite)
-    _print(models, json)
+    from .fit_output import json_rows, print_fits  # pandas is slow to load
+
+    print_notes(dict.fromkeys(note for model in models for note in model.notes), stderr=json)
+    if json:
+        print_json(row for model in models for row in json_rows(model))
+    else:
+        print_fits(models, saved=bool(out))
     for what, path in written.items():
         say(f"Wrote the {what} to {path}", stderr=True)
 
@@ -131,8 +136,8 @@ def _fit_agents(
     from ..fitting.agents.model import Model
 
     names = [Model.of(spec).name for spec in specs]  # a mistake should not wait for the others
-    for name in (name for name in names if names.count(name) > 1):
-        raise ValueError(f"{name} is given twice")
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"{twice[0]} is given twice")
     log = read_log(files, group=how["group"], **reading)
     # A hierarchical fit's marginal likelihood already does the work of a held-out score.
     held_out, fits = len(specs) > 1 and not (how["hierarchical"] or how["group"]), []
@@ -166,16 +171,3 @@ def _write(
         write_report(models, report, overwrite=overwrite)
     places = {"estimates": out, "trials": trials, "report": report}
     return {what: path for what, path in places.items() if path}
-
-
-def _print(models: "Sequence[Total]", json: bool) -> None:
-    from .group_output import json_rows, print_comparison
-
-    print_notes(dict.fromkeys(note for model in models for note in model.notes), stderr=json)
-    if json:
-        print_json(row for model in models for row in json_rows(model))
-        return
-    for model in models:
-        print_fits(model)
-    if len(models) > 1:
-        print_comparison(models)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from .fit import Starts, files_and_models
-from .fit_output import print_frame
 from .options import Feedback, Json, Overwrite, Seed, task_given, task_options
 from .output import check_outputs, print_json, progress_share, say
 from .reading import pairs, reading_options
@@ -53,6 +52,7 @@ def recover(
 ) -> None:
     """Check that parameters and models can be recovered from simulated choices."""
     from .. import fitting
+    from .fit_output import print_frame
 
     files, agents = files_and_models(files or [], agent or [], at_least=0)
     reading.pop("feedback", None)
@@ -82,10 +82,10 @@ def recover(
             for model, shares in found.confusion.iterrows()
         )
         return
-    print_frame(summary, "Parameter recovery", left=2, number="{:.3f}")
+    print_frame(summary, "Parameter recovery", left=2, form=".3f")
     evidence = "marginal likelihood" if hierarchical or group else "BIC"
     title = f"Share of subjects that each model fits best, by {evidence}"
-    print_frame(found.confusion.reset_index(), title, number="{:.2f}")
+    print_frame(found.confusion.reset_index(), title)
     say(f"Pictures and tables are in {out}" if out else "For pictures, add --out DIR")
 
 

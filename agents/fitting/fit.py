@@ -50,6 +50,8 @@ def fit_agent(
     model, hierarchical = Model.of(agent, fix), hierarchical or group is not None
     if pooled and hierarchical:
         raise ValueError("a pooled fit has one set of parameters, so no hierarchy and no groups")
+    if starts is not None and hierarchical:
+        raise ValueError("starts is for separate and pooled fits, not for hierarchical ones")
     starts = None if starts is None else whole_number("starts", starts, 1, MAX_STARTS)
     log = read_log(data, group=group, **reading)
     likelihood, people = Likelihood(model, log), people_of(log, pooled)

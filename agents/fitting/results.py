@@ -12,9 +12,12 @@ import pandas as pd
 from hiddenrule_env.checks import Array
 
 from .optimize import Estimate, Status
+from .uncertainty import Z
 
 POOLED = "pooled"  # the name of a fit to all choices
 CLEARLY_BETTER = 1.92  # in log-likelihood: p < 0.05 for one parameter
+MAX_NOTES, MAX_NAMED = 12, 6  # on one model's fits; and the subjects named in one
+MAX_LOPSIDED = 1.5  # how far an interval may reach, in units of Z standard errors, to show those
 _ENDS = ("se", "low", "high")  # of the columns that go with a parameter
 _REPORTED = ("model", "params", *_ENDS, "loglik", "aic", "bic", "npar", "nobs", "notes")
 
@@ -31,14 +34,22 @@ def note_on(estimate: Estimate) -> str | None:
             return f"{cause}the fit improves without bound, all the way to {name} = {value:g}"
         case Status.LOW | Status.HIGH:
             side = "lower" if estimate.status is Status.LOW else "upper"
-            return f"{name} is on its {side} bound, {value:g}, so it has no standard error"
+            return f"{name} is on its {side} bound, {value:g}, so it has no interval"
         case Status.FLAT:
             return f"the fit is flat in {name}: the data say nothing about it"
         case Status.ON_A_RIDGE:
             return f"the likelihood is flat around {name}: other values fit as well"
         case Status.ON_A_STEP:
-            return f"the likelihood changes in steps with {name}, so it has no standard error"
+            return f"the likelihood changes in steps with {name}, so it has no interval"
     return None
+
+
+def _described(e: Estimate) -> str:
+    """Readers take a standard error for an interval, so it is shown only where it is like one."""
+    interval = "" if math.isnan(e.low) else f", 95% interval {e.low:.4g} to {e.high:.4g}"
+    is_sound = max(e.high - e.value, e.value - e.low) < MAX_LOPSIDED * Z * e.se
+    error = f" (standard error {e.se:.6g})" if is_sound else ""
+    return f"{e.axis.name} = {e.reported:.6g}{error}{interval}"
 
 
 class Text(str):
@@ -106,11 +117,7 @@ class Fit:
 
     def summary(self) -> Text:
         lines = [f"{name} = {value:.6g} (fixed)" for name, value in self.fixed.items()]
-        for name, value in self.coef.items():
-            se, low, high = self.se[name], self.low[name], self.high[name]
-            error = "" if math.isnan(se) else f" (standard error {se:.6g})"
-            interval = "" if math.isnan(low) else f", 95% interval {low:.4g} to {high:.4g}"
-            lines.append(f"{name} = {value:.6g}{error}{interval}")
+        lines += map(_described, self.estimates)
         lines += [self._measures(), *(f"note: {note}" for note in self.notes)]
         return Text("\n  ".join([self._title(), *lines]))
 
@@ -172,15 +179,29 @@ class Total(ABC):
     def trials(self) -> pd.DataFrame:
         """A row for each trial, with its values and probabilities at the fitted parameters."""
 
+    def notes_on_fits(self) -> list[str]:
+        """Each note on `fits` once, with those whom it concerns. The most common come first."""
+        concerned: dict[str, list[str]] = {}
+        for name, fit in self.fits.items():
+            for note in (note for note in fit.notes if note not in self.notes):
+                concerned.setdefault(note, []).append(name)
+        notes = [
+            f"{_listed(names)}: {note}" if self.by else note
+            for note, names in sorted(concerned.items(), key=lambda item: -len(item[1]))
+        ]
+        if len(notes) > MAX_NOTES:
+            notes[MAX_NOTES:] = [f"{len(notes) - MAX_NOTES:,} more notes are in the fits' rows"]
+        return notes
+
     def summary(self) -> Text:
         if self.by is None:
             (fit,) = self.fits.values()
             lines = [fit.summary(), *(f"  note: {n}" for n in self.notes if n not in fit.notes)]
         else:
-            table = self.table().drop(columns=["model", "npar", "notes"]).to_string(index=False)
-            own = ((name, note) for name, fit in self.fits.items() for note in fit.notes)
-            notes = [*self.notes, *(f"{name}: {n}" for name, n in own if n not in self.notes)]
-            lines = [self.model, table, *(f"note: {note}" for note in notes)]
+            errors = [f"{name}_se" for name in next(iter(self.fits.values())).coef]
+            table = self.table().drop(columns=["model", "npar", "notes", *errors])
+            notes = (f"note: {note}" for note in (*self.notes, *self.notes_on_fits()))
+            lines = [self.model, table.to_string(index=False), *notes]
         return Text("\n".join(lines))
 
     def __repr__(self) -> str:
@@ -205,6 +226,11 @@ class Total(ABC):
     @property
     def bic(self) -> float:
         return sum(fit.bic for fit in self.fits.values())
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - MAX_NAMED
+    return ", ".join(names[:MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def left_out(names: Iterable[str], fits: Mapping[str, Fit]) -> list[str]:

@@ -258,6 +258,28 @@ def test_groups_are_kept_whatever_their_column_is_called(column, tmp_path, monke
     assert trials["row"].nunique() == 300
 
 
+def test_a_chains_interval_ends_where_the_likelihood_has_dropped():
+    """With few choices it is lopsided, and no standard error is shown beside it."""
+    rng = np.random.default_rng(3)
+    a = rng.normal(size=40)
+    y = rng.random(40) < 0.025 + 0.95 / (1 + np.exp(-a / 0.7))
+    model = fit_rule("softmax+epsilon:eps=0.05", "y ~ a | b", {"a": a, "b": 0 * a, "y": y})
+    tau, low, high = (each["tau"] for each in (model.coef, model.low, model.high))
+    for end in (low, high):
+        p = 0.025 + 0.95 / (1 + np.exp(-a / end))
+        assert 1.6 < model.loglik - np.log(np.where(y, p, 1 - p)).sum() < 4
+    assert high - tau > 2 * (tau - low)
+    assert "standard error" not in model.summary()
+
+
+def test_a_standard_error_is_shown_only_where_it_describes_the_interval():
+    for rows, is_shown in ((5, False), (500, True)):
+        data = {"a": [3, 8, 5, 1, 6], "b": [7, 2, 4, 2, 3], "y": [0, 1, 0, 0, 1]}
+        model = softmax("y ~ a | b", {name: np.resize(each, rows) for name, each in data.items()})
+        assert model.se["tau"] == pytest.approx(1.05947 * (5 / rows) ** 0.5, rel=1e-4)
+        assert ("standard error" in model.summary()) == is_shown
+
+
 def test_several_files_are_one_table(tmp_path):
     data = table().assign(a=lambda data: data.a.abs(), b=1.0)
     data.loc[150, "a"] = -1

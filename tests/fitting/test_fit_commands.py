@@ -130,6 +130,16 @@ def test_many_people_get_a_summary(tmp_path):
     assert f" {taus.median():.3g} " in shown
 
 
+def test_many_peoples_notes_are_summarised_too(tmp_path):
+    """Each person's note on impossible choices is different."""
+    path = tmp_path / "log.csv"
+    hiddenrule("simulate", "--agent", "random", "--subjects", 41, "--horizon", 30, "--out", path)
+    shown = hiddenrule("fit", path, "--agent", "wsls+argmax", "--agent", "random").out
+    assert shown.count("impossible choices") == 12
+    assert "29 more notes" in shown
+    assert shown.count("--out FILE") == 1
+
+
 def test_estimates_are_saved_when_the_reader_leaves(tmp_path):
     command = [Path(sys.executable).with_name("hiddenrule"), "fit", CASES / "base.csv"]
     command += ["--agent", "delta", "--out", tmp_path / "fits.csv"]

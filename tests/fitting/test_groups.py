@@ -188,6 +188,8 @@ def test_a_population_needs_people_and_few_groups():
     log, _ = reversal.population(14, trials=5)
     with pytest.raises(ValueError, match="two or more"):
         fit_agent("delta", log[log.subject == "0"], hierarchical=True)
+    with pytest.raises(ValueError, match="starts is for separate"):
+        fit_agent("delta", log, hierarchical=True, starts=50)
     with pytest.raises(ValueError, match="14 values"):
         fit_agent("delta", log.assign(age=log.subject), group="age")
 

@@ -35,7 +35,7 @@ def diagnosed(fit: AgentFit, people: Mapping[str, Array]) -> AgentFit:
     def remarks(name: str, own: Fit) -> list[str]:
         found = [*own.remarks]
         if loglik[name] == -math.inf:
-            found += _impossible(fit, rows[name][scores[rows[name]] == -np.inf])
+            found.append(_impossible(log, rows[name][scores[rows[name]] == -np.inf]))
         elif name in weak:
             found.append("the model predicts these choices no better than chance")
         if reverse.get(name, -math.inf) > max(loglik[name], chance[name]) + margin:
@@ -85,10 +85,9 @@ def _is_loose(estimate: Estimate) -> bool:
     return spans or estimate.status is Status.ON_A_RIDGE
 
 
-def _impossible(fit: AgentFit, rows: Array) -> list[str]:
-    log = fit.likelihood.log
-    return [
+def _impossible(log: Log, rows: Array) -> str:
+    episode = np.searchsorted(log.starts, rows[0], "right") - 1
+    return (
         f"impossible choices under this model: {len(rows):,}, the first by subject "
         f"{log.subjects[episode]} in episode {log.episodes[episode]}, trial {log.numbers[rows[0]]}"
-        for episode in np.searchsorted(log.starts, rows[:1], "right") - 1
-    ]
+    )

@@ -66,6 +66,10 @@ class Likelihood:
                 totals[lanes] = self._total(episodes[lanes], pick(values, lanes))
         return np.where(np.isnan(totals), -np.inf, totals)
 
+    def choices(self, episodes: Array) -> int:
+        """How many trials of these episodes are scored."""
+        return int((~self.log.trials.missed[self.log.rows(episodes)]).sum())
+
     def trials(self, values: Values) -> tuple[Array, Array, Array]:
         """Each row's values and probabilities (rows, actions), and its choice's log-probability.
 

@@ -1,7 +1,7 @@
 """An agent that has been fitted to a log."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from hiddenrule_env.checks import Array
+from hiddenrule_env.seeds import Purpose, generator
 
 from ..results import POOLED, Total
 from .likelihood import Likelihood
-from .simulation import simulate
+from .simulation import played
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,8 +74,11 @@ class AgentFit(Total):
         return [own | {column: groups[name]} for name, own in zip(self.fits, labels, strict=True)]
 
     def values_by_episode(self) -> dict[str, Array]:
-        """The free parameters of each episode. A subject with no choices borrows someone else's."""
-        anyone, subjects = next(iter(self.fits.values())), self.likelihood.log.subjects
+        return self.values_of(self.likelihood.log.subjects)
+
+    def values_of(self, subjects: Iterable[str]) -> dict[str, Array]:
+        """Their free parameters. A subject with no choices borrows someone else's."""
+        anyone = next(iter(self.fits.values()))
         fits = [anyone if self.pooled else self.fits.get(name, anyone) for name in subjects]
         by_parameter = zip(*(fit.estimates for fit in fits), strict=True)
         return {each[0].axis.name: np.array([e.value for e in each]) for each in by_parameter}
@@ -100,7 +104,8 @@ class AgentFit(Total):
 
     def simulate(self, seed: int | None = 0) -> pd.DataFrame:
         """A log of the same design, played by the fitted agents."""
-        return simulate(self.likelihood.model, self.likelihood.log, self.values_by_episode(), seed)
+        model, log = self.likelihood.model, self.likelihood.log
+        return played(model, log, self.values_by_episode(), generator(seed, Purpose.POLICY)).frame()
 
     def _collected(self, what: str) -> dict[str, Any]:
         each = {name: getattr(fit, what) for name, fit in self.fits.items()}

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -35,17 +35,16 @@ def people_of(log: Log, pooled: bool = False) -> dict[str, Array]:
 def fit_separately(
     likelihood: Likelihood, people: Mapping[str, Array], starts: int | None, *, pooled: bool
 ) -> AgentFit:
-    model, log, groups = likelihood.model, likelihood.log, list(people.values())
-    optima = best_fits(likelihood, groups, starts)
+    model, groups = likelihood.model, list(people.values())
+    optima = _best_fits(likelihood, groups, starts)
     optima = with_uncertainty(_objective(likelihood, groups, list(optima[0].values), {}), optima)
-    choices = np.add.reduceat(~log.trials.missed, log.starts)
     fits = {
         name: Fit(
             model.name,
             model.fixed,
             optimum.estimates,
             optimum.objective,
-            int(choices[episodes].sum()),
+            likelihood.choices(episodes),
             [],
             covariance=optimum.covariance,
         )
@@ -54,8 +53,8 @@ def fit_separately(
     return AgentFit(model.name, None if pooled else "subject", fits, [], likelihood)
 
 
-def best_fits(
-    likelihood: Likelihood, groups: Sequence[Array], starts: int | None = None
+def _best_fits(
+    likelihood: Likelihood, groups: Sequence[Array], starts: int | None
 ) -> list[Optimum]:
     """The best parameters for each group of episodes. Whole numbers are tried one by one."""
     ranges = likelihood.model.whole_values()
@@ -126,7 +125,8 @@ def _greedy_too(
     if not len(close):
         return optima
     groups, held = [groups[i] for i in close], pick(held, close)
-    found = _search(likelihood, groups, _stepwise(axes_left, learned), {**held, **greedy}, 1)
+    steps = [dataclasses.replace(a, smooth=False) if a.name in learned else a for a in axes_left]
+    found = _search(likelihood, groups, steps, {**held, **greedy}, 1)
     guesses = [pick(best, close), _stacked(found) | greedy]
     better = dict(zip(close, _search(likelihood, groups, axes, held, 1, guesses), strict=True))
     return [better.get(place, optimum) for place, optimum in enumerate(optima)]
@@ -158,10 +158,6 @@ def _objective(
         return likelihood.of_groups(groups, which, {**pick(held, which), **named})
 
     return loglik
-
-
-def _stepwise(axes: Sequence[Axis], names: Collection[str]) -> list[Axis]:
-    return [dataclasses.replace(a, smooth=False) if a.name in names else a for a in axes]
 
 
 def _stacked(optima: Sequence[Optimum]) -> dict[str, Array | float]:

@@ -1,10 +1,8 @@
 """Playing a model through a log's design, with the very learner and head that were fitted."""
 
 import numpy as np
-import pandas as pd
 
 from hiddenrule_env.checks import Array
-from hiddenrule_env.seeds import Purpose, generator
 
 from ...agent import Agent
 from ...logs import Log
@@ -21,7 +19,3 @@ def played(model: Model, log: Log, values: Values, rng: np.random.Generator) -> 
         return agent
 
     return log.played_by(agent_for)
-
-
-def simulate(model: Model, log: Log, values: Values, seed: int | None) -> pd.DataFrame:
-    return played(model, log, values, generator(seed, Purpose.POLICY)).frame()

@@ -25,7 +25,7 @@ STRETCHES = 16  # into which the episodes are cut where no switch is known
 SWITCH_CURVE, REWARD_CURVE, STRATEGIES = "accuracy", "rewarded", ("win_stay", "lose_shift")
 
 
-def predictive_checks(fits: Sequence[AgentFit], seed: int = 0) -> pd.DataFrame:
+def predictive_checks(fits: Sequence[AgentFit]) -> pd.DataFrame:
     """A row for each group, measure and model: the data, and the mean and middle 95% of plays.
 
     `trial` counts from a switch for `accuracy`, and from the episode's start for `rewarded`.
@@ -36,7 +36,7 @@ def predictive_checks(fits: Sequence[AgentFit], seed: int = 0) -> pd.DataFrame:
         episodes = np.flatnonzero(groups == group)
         statistics = _Statistics(own := log.take(episodes))
         for index, fit in enumerate(fits):
-            plays = _plays(fit, episodes, generator(seed, Purpose.POLICY, index))
+            plays = _plays(fit, episodes, generator(0, Purpose.POLICY, index))
             simulated = pd.DataFrame(map(statistics.of, plays))
             table = statistics.names.assign(
                 data=statistics.of(own.trials),

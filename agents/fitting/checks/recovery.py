@@ -42,6 +42,7 @@ RANGES: dict[str, Range] = {
     "stay": (-0.1, 0.3),
 }
 COLUMNS = ["model", "subject", "parameter", "true", "fitted", "se", "low", "high"]
+ESTIMATED = ("coef", "se", "low", "high")  # what a fit calls the last four
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,11 +113,12 @@ def recover(
     names = [model.name for model in models]
     if len(set(names)) < len(names):
         raise ValueError(f"each agent needs its own name, but they are {', '.join(names)}")
-    for name in ranges.keys() - {name for model in models for name in model.free}:
-        raise ValueError(f"no agent has a free parameter {name!r} to draw from a range")
+    if unknown := ranges.keys() - {name for model in models for name in model.free}:
+        raise ValueError(f"no agent has a free parameter {min(unknown)!r} to draw from a range")
 
     if isinstance(task, Task):
-        for name in [*reading, *filter(None, [group and "group"])]:
+        if group or reading:
+            name = next(iter(reading), "group")
             raise ValueError(f"{name} says how to read a log, but no log was given")
         feedback = feedback_for([model.learner.instance for model in models], feedback)
         log, design = None, _task_design(task, subjects, episodes, seed, feedback)
@@ -144,7 +146,7 @@ def recover(
             progress((index + len(fits) / len(agents)) / len(agents))
         confusion.append(winners(log_evidences(fits)).mean(1))
         rows += [
-            (model.name, subject, name, each[place], *_estimate(fit.row(), name))
+            (model.name, subject, name, each[place], *(getattr(fit, e)[name] for e in ESTIMATED))
             for name, each in true.items()
             for place, (subject, fit) in enumerate(fits[index].fits.items())
         ]
@@ -190,10 +192,7 @@ def _as_fitted(fit: AgentFit, origins: list[str], rng: np.random.Generator) -> d
 
     Hierarchical estimates are pulled together, so they vary less than people do.
     """
-    values = {
-        each[0].axis.name: np.array([estimate.value for estimate in each])
-        for each in zip(*(fit.fits[name].estimates for name in origins), strict=True)
-    }
+    values = fit.values_of(origins)
     if isinstance(fit, HierarchicalFit):
         groups = fit.groups
         populations = [fit.population_of(groups.get(name, "")) for name in origins]
@@ -205,10 +204,6 @@ def _as_fitted(fit: AgentFit, origins: list[str], rng: np.random.Generator) -> d
                 raise ValueError(f"{fit.model} cannot make these choices, so it has no population")
             values[axis.name] = axis.value(rng.normal(means, sds))
     return values
-
-
-def _estimate(row: dict[str, Any], name: str) -> tuple[float, float, float, float]:
-    return row["params"][name], row["se"][name], row["low"][name], row["high"][name]
 
 
 def _drawn(

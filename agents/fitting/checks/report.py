@@ -61,7 +61,10 @@ def write_report(fits: Sequence[AgentFit], folder: str | Path, overwrite: bool =
         people=len(set(log.subjects)),
         ranking=ranking.to_dict("records"),
         notes=list(log.notes),
-        remarks=[_remarks(fit) for fit in fits],
+        remarks=[
+            [note for note in fit.notes if note not in log.notes] + fit.notes_on_fits()
+            for fit in fits
+        ],
         figures=drawings,
         tables=list(tables),
         simulations=SIMULATIONS,
@@ -73,12 +76,3 @@ def write_report(fits: Sequence[AgentFit], folder: str | Path, overwrite: bool =
 def _by_model(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     filled = {name: table for name, table in tables.items() if len(table)}
     return pd.concat(filled or tables, names=["model"]).reset_index("model")
-
-
-def _remarks(fit: AgentFit) -> list[str]:
-    """The fit's own notes, and then each note on people, with the number whom it concerns."""
-    counts = pd.Series([note for own in fit.fits.values() for note in own.notes]).value_counts()
-    return [
-        *(note for note in fit.notes if note not in fit.likelihood.log.notes),
-        *(f"{count} of {len(fit.fits)}: {note}" for note, count in counts.head(8).items()),
-    ]

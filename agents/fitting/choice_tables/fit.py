@@ -138,7 +138,7 @@ class HeadModel:
             remarks.append(f"impossible choices under this model: {count:,}, the first in {first}")
         remarks += self._reverse_coding(loglik, values, chosen)
         if estimates and self.measure != "loglikelihood":
-            remarks.append(f"fitted by {self.measure}, which gives no standard errors")
+            remarks.append(f"fitted by {self.measure}, which gives no intervals")
         fit = (self.name, self.head.fixed, estimates, loglik, len(values), remarks)
         return TableFit(*fit, head, choices, self.axes)
 

@@ -17,6 +17,7 @@ from ..agents.likelihood import Likelihood
 from ..agents.result import AgentFit
 from ..optimize import Estimate, axis_of
 from ..results import Fit, Text
+from ..uncertainty import Z
 from .integration import Moments
 from .space import Space
 
@@ -82,21 +83,25 @@ class HierarchicalFit(AgentFit):
         own = self.population.index.get_level_values("group") == group
         return self.population[own].droplevel("group")
 
+    @property
+    def title(self) -> str:
+        return (
+            f"{self.model}: {len(self.fits):,} people, {self.nobs:,} choices, marginal loglik "
+            f"{self.evidence:.2f} (numerical error {self.evidence_error:.2f})"
+        )
+
     def summary(self) -> Text:
-        shown = ["scale", "mean", "mean_se", "sd", "sd_se", "median", "median_low", "median_high"]
-        tables = (self.population[shown], self.differences.set_index(DIFFERENCE_COLUMNS[:3]))
+        population = self.population.drop(columns=["mean_low", "mean_high", "sd_se"])
+        tables = (population, self.differences.set_index(DIFFERENCE_COLUMNS[:3]))
         lines = [
-            f"{self.model}, {len(self.fits):,} people, {self.nobs:,} choices",
+            self.title,
             *(table.to_string(float_format="{:.3f}".format) for table in tables if len(table)),
-            f"marginal log-likelihood {self.evidence:.2f} ± {self.evidence_error:.2f}",
-            *(f"note: {note}" for note in self.notes),
+            *(f"note: {note}" for note in (*self.notes, *self.notes_on_fits())),
         ]
         return Text("\n".join(lines))
 
 
-def fit_hierarchy(
-    likelihood: Likelihood, people: Mapping[str, Array], seed: int = 0
-) -> HierarchicalFit:
+def fit_hierarchy(likelihood: Likelihood, people: Mapping[str, Array]) -> HierarchicalFit:
     """`people` holds each subject's episodes. Each of the log's groups has its own means."""
     from .population import fit_population  # SciPy's optimiser is slow to load
 
@@ -107,7 +112,7 @@ def fit_hierarchy(
     _check_size(model.name, len(space.axes), len(people), len(names))
 
     if space.axes:
-        rng = generator(seed, Purpose.FITTING)
+        rng = generator(0, Purpose.FITTING)
         with threadpool_limits(1, "blas"):  # on matrices this small, more threads only spin
             found = fit_population(space.log_likelihood, groups, space.centre, rng, space.natural)
         (evidences, errors, _), error = found.integral, found.error
@@ -132,7 +137,7 @@ def fit_hierarchy(
             model.fixed,
             own_estimates,
             float(evidences[place]),
-            int((~log.trials.missed[log.rows(own)]).sum()),
+            likelihood.choices(own),
             [_UNSETTLED] if errors[place] > MAX_ERROR else [],
         )
 
@@ -174,7 +179,7 @@ def _people(found: "Population", space: Space, groups: Array) -> Array:
     possible = found.integral.log_evidence[:, None] > -np.inf
     means = np.where(possible, found.integral.means, space.natural(found.means[groups]))
     centre, sd = (np.nan_to_num(each) for each in found.people)
-    ends = [space.natural(centre + shift * sd) for shift in (-1.96, -1, 1, 1.96)]
+    ends = [space.natural(centre + shift * sd) for shift in (-Z, -1, 1, Z)]
     rest = (ends[2] - ends[1]) / 2, np.minimum(ends[0], means), np.maximum(ends[3], means)
     return np.array([means, *np.where(possible, rest, np.nan)])
 
@@ -210,9 +215,7 @@ def _summary(estimate: float, draws: Array, weights: Array) -> Array:
     The interval comes from moments, which need far fewer draws than quantiles do.
     """
     mean, sd = Moments.of(draws, weights)
-    return np.array(
-        [estimate, sd, min(mean - 1.96 * sd, estimate), max(mean + 1.96 * sd, estimate)]
-    )
+    return np.array([estimate, sd, min(mean - Z * sd, estimate), max(mean + Z * sd, estimate)])
 
 
 def _notes(model: str, population: pd.DataFrame, evidences: Array) -> list[str]:

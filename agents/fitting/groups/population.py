@@ -58,9 +58,7 @@ class Population:
     means: Array  # (groups, dimensions)
     spreads: Array  # (dimensions,)
     integral: Integral  # of each person, in this population
-    error: (
-        float  # of the summed log evidence: the integrals', and what the search's last step gained
-    )
+    error: float  # of the summed log evidence: the integrals', and the last step's gain
     # The posterior: weighted draws of the population, on the last axis, and each person's moments.
     mean_draws: Array
     spread_draws: Array
