@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..fitting import HierarchicalFit
-from ..fitting.groups.comparison import RandomEffects, ranked
+from ..fitting.groups.comparison import RandomEffects, doubts, ranked
 from ..fitting.results import Total
 from .output import print_notes, print_table, say
 
@@ -119,6 +119,7 @@ def _print_comparison(totals: Sequence[Total]) -> None:
     if "frequency" in table:
         title = "Comparison by random effects, best first: people may follow different models"
         print_frame(table[["model", *RandomEffects._fields, "best_for"]], title)
+        print_notes(doubts(totals, table))
         title = "Sums over people. The weight is by fixed effects: as if all followed one model"
     sums = ["model", "npar", "loglik", "aic", "bic", "bic_weight", "held_out"]
     print_frame(table.filter(sums), title)

@@ -52,6 +52,19 @@ def test_hierarchical_fits_are_compared_by_their_marginal_likelihoods():
         compare(delta, fit_agent("random+argmax", log))
 
 
+def test_a_needless_parameter_is_not_announced_as_the_winner(tmp_path):
+    reversal.population(12, seed=1)[0].to_csv(path := tmp_path / "log.csv", index=False)
+
+    def shown(rival):
+        output = hiddenrule("fit", path, "--hierarchical", "--agent", "delta", "--agent", rival).out
+        return " ".join(output.split())
+
+    nested = shown("delta:stay=free")
+    assert "no model is clearly the most common" in nested
+    assert "favours delta+softmax" in nested
+    assert "clearly" not in shown("random")
+
+
 def test_held_out_scores_against_dense_quadrature():
     log, _ = reversal.population(3, trials=30, episodes=2)
     fits = [fit_agent(spec, log, held_out=True) for spec in ("delta", "random+argmax")]

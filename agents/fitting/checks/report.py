@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...files import check_free
 from ..agents.result import AgentFit
-from ..groups.comparison import log_evidences, ranked
+from ..groups.comparison import doubts, log_evidences, ranked
 from ..groups.hierarchy import HierarchicalFit
 from ..results import flat_table
 from .predictive import SIMULATIONS, STRATEGIES, predictive_checks
@@ -60,6 +60,7 @@ def write_report(fits: Sequence[AgentFit], folder: str | Path, overwrite: bool =
         hierarchical=bool(together),
         people=len(set(log.subjects)),
         ranking=ranking.to_dict("records"),
+        doubts=doubts(fits, ranking),
         notes=list(log.notes),
         remarks=[
             [note for note in fit.notes if note not in log.notes] + fit.notes_on_fits()

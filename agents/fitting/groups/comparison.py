@@ -15,6 +15,7 @@ from .integration import log_mean_exp, normalised
 
 MAX_ITERATIONS = 10_000
 QUADRATURE_POINTS = 20_000
+CLEAR_LEAD = 0.95  # in protected exceedance
 
 
 class RandomEffects(NamedTuple):
@@ -52,6 +53,21 @@ def ranked(fits: Sequence[Total]) -> pd.DataFrame:
     if "frequency" in table:
         table = table.sort_values("frequency", ascending=False, kind="stable")
     return table
+
+
+def doubts(fits: Sequence[Total], ranking: pd.DataFrame) -> list[str]:
+    """A note if the first model of `ranked` does not clearly lead.
+
+    A needless parameter costs a person's marginal likelihood almost nothing. Its tiny gains can
+    then give that model a high frequency, which only the protected exceedance sees through.
+    """
+    if "frequency" not in ranking or ranking["protected_exceedance"].max() >= CLEAR_LEAD:
+        return []
+    note = f"no model is clearly the most common: every protected exceedance is below {CLEAR_LEAD}"
+    if isinstance(fits[0], HierarchicalFit):
+        best = ranking["model"][ranking["bic"].idxmin()]
+        note += f". BIC, which also charges for the population's parameters, favours {best}"
+    return [note]
 
 
 def log_evidences(fits: Sequence[Total]) -> Array:
