@@ -74,6 +74,7 @@ def test_an_almost_random_chooser():
     (row,) = fit("hazard_extreme.csv --agent bayes:noise=0.2 --json").rows
     assert row["params"]["hazard"] <= 0.5
     assert "no better than chance" in " ".join(row["notes"])
+    assert "fit hierarchically" not in " ".join(row["notes"])
     assert "chance" not in fit("base.csv --agent bayes:noise=0.2").out
 
 

@@ -42,7 +42,8 @@ def diagnosed(fit: AgentFit, people: Mapping[str, Array]) -> AgentFit:
             found.append(
                 "the reverse coding of the rewards fits better: check that 1 is a win and 0 a loss"
             )
-        if loose := [e.axis.name for e in own.estimates if _is_loose(e)]:
+        loose = [e.axis.name for e in own.estimates if _is_loose(e)]
+        if loose and name not in weak:  # no remedy helps a fit that is at chance
             # Of a learner's, the later ones refine it, as `noise` does.
             first = next((n for n in reversed(loose) if n in model.learner.free), loose[0])
             found.append(
