@@ -78,6 +78,15 @@ def test_an_almost_random_chooser():
     assert "chance" not in fit("base.csv --agent bayes:noise=0.2").out
 
 
+def test_five_well_predicted_trials_are_not_called_chance():
+    """A marginal likelihood has already paid for the parameters."""
+    log = pd.read_csv(CASES / "base.csv")
+    log = log[(log.subject != "c") | (log.groupby("subject").cumcount() < 5)]
+    short = fit_agent("delta", log, hierarchical=True).fits["c"]
+    assert short.loglik > 5 * np.log(1 / 2) + 2
+    assert short.notes == []
+
+
 def test_a_ridge_names_the_remedy():
     assert "fix noise, or fit hierarchically" in fit("bayes_ridge.csv --agent bayes").out
     assert "fit hierarchically" not in fit("bayes_ridge.csv --agent bayes:noise=0.15").out

@@ -26,10 +26,9 @@ def diagnosed(fit: AgentFit, people: Mapping[str, Array]) -> AgentFit:
     scores = fit.likelihood.trials(fit.values_by_episode())[2]
     rows = {name: log.rows(episodes) for name, episodes in people.items()}
     loglik = {name: np.nansum(scores[own]) for name, own in rows.items()}
-    # Each further parameter raises the 5% point of the likelihood ratio by about 1.
-    margin = CLEARLY_BETTER + max(len(model.free) - 1, 0)
+    margin = _margin(len(model.free))
     chance = {name: -own.nobs * math.log(len(log.action_names)) for name, own in fit.fits.items()}
-    weak = {name for name in people if loglik[name] < chance[name] + margin}
+    weak = {n for n, own in fit.fits.items() if own.loglik < chance[n] + _margin(own.npar)}
     reverse = _reverse_fits(fit.likelihood, people, weak) if log.feedback == "reward" else {}
 
     def remarks(name: str, own: Fit) -> list[str]:
@@ -53,6 +52,11 @@ def diagnosed(fit: AgentFit, people: Mapping[str, Array]) -> AgentFit:
 
     fits = {n: dataclasses.replace(own, remarks=remarks(n, own)) for n, own in fit.fits.items()}
     return dataclasses.replace(fit, fits=fits)
+
+
+def _margin(fitted: int) -> float:
+    """Each further parameter raises the 5% point of the likelihood ratio by about 1."""
+    return CLEARLY_BETTER + max(fitted - 1, 0)
 
 
 def _reverse_fits(
