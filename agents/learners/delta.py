@@ -33,7 +33,7 @@ class Delta(Checked):
         return 0.5 + (1 - self.decay) ** trial.elapsed * (state - 0.5)
 
     def values(self, state: Array, trial: Trial) -> Array:
-        return (trial.gives * state).max(1)
+        return np.maximum.reduce(trial.gives * state, 1)
 
     def update(self, state: Array, trial: Trial, result: Result) -> Array:
         return state + _step(self, result) * (result.fits - state)

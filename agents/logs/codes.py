@@ -8,10 +8,11 @@ import pandas as pd
 
 from hiddenrule_env import Task
 from hiddenrule_env.checks import Array, whole_number
+from hiddenrule_env.learning.learner import MAX_ACTIONS
 from hiddenrule_env.task import ACTIONS
 
 from ..tables import MissingColumn, Table, code_of, listed, numbers, refuse_rows, refuse_slips
-from .log import MAX_ACTIONS, MAX_ANSWERS
+from .log import MAX_ANSWERS
 
 BLANK, OTHER = -1, -2
 

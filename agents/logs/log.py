@@ -16,7 +16,6 @@ from hiddenrule_env.task import ACTIONS, rule_set
 
 from .design import hidden_columns
 
-MAX_ACTIONS = 255
 MAX_TRIALS = 10**7  # in a log, skipped numbers included
 MAX_ANSWERS = 10**9  # trials × rules
 COLUMNS = (
@@ -148,7 +147,7 @@ class Log:
         columns: dict[str, Any] = {}
         if trials.points is not None:
             columns |= {"x1": trials.points[:, 0], "x2": trials.points[:, 1]}
-        if not self._has_standard_rules():
+        if trials.rules is None or not self._has_standard_rules():  # `rule` confirms those
             narrow = names.astype(np.int16) if self.action_names == _DIGITS else names
             columns |= {f"rule_{i}": narrow[own] for i, own in enumerate(trials.answers.T)}
         # A row without feedback needs a word for it, unless none was due.

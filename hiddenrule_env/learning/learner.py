@@ -12,6 +12,9 @@ import numpy as np
 from ..checks import Array
 from ..task import ACTIONS, Task
 
+MAX_ACTIONS = 255  # in a log: an action is one byte
+_EACH_ACTION = np.arange(MAX_ACTIONS, dtype=np.uint8)[:, None, None]
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -52,8 +55,7 @@ class Trial:
     @property
     def gives(self) -> Array:
         """Whether each rule gives each action: (actions, rules, n)."""
-        actions = np.arange(self.setting.actions, dtype=self.answers.dtype)
-        return self.answers == actions[:, None, None]
+        return self.answers == _EACH_ACTION[: self.setting.actions]
 
     def vote(self, weights: Array) -> Array:
         """The total weight of the rules that give each action: (rules, n) -> (actions, n)."""

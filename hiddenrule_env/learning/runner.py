@@ -2,7 +2,6 @@
 
 from collections import deque
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any, Protocol
 
 import numpy as np
@@ -61,10 +60,13 @@ class Learning:
         self._steps: deque[_Step] = deque(maxlen=setting.delay + 1)
         self._due: tuple[Trial, Array] | None = None  # the trial whose feedback comes next
         self._index, self._is_open = 0, False
+        self._keeps = setting.delay > 0  # steps past their trial, so their arrays must be copies
+        self._own_advance = getattr(learner, "advance", None)
+        self._skips = getattr(learner, "skips", False)
 
     def values(self, answers: Array, points: Array | None, contexts: Array | None = None) -> Array:
-        if self._steps.maxlen != 1:  # it is kept, and the caller may reuse its arrays
-            answers, points, contexts = (_copy(array) for array in (answers, points, contexts))
+        if self._keeps:
+            answers, points, contexts = _copies(answers, points, contexts)
         trial = Trial(self.setting, self._index, answers, points, contexts)
         self._steps.append(_Step(trial))
         self._index, self._is_open = self._index + 1, True
@@ -81,7 +83,7 @@ class Learning:
         if not self._is_open:
             raise ValueError("feedback must follow an action, once")
         step = self._steps[-1]
-        step.actions, step.missed = actions.astype(np.intp), _copy(missed)
+        step.actions, step.missed = _copies(actions, missed) if self._keeps else (actions, missed)
 
     def update(
         self, rewards: Array, labels: Array | None = None, told: Array | None = None
@@ -91,7 +93,8 @@ class Learning:
         self._is_open = False
         if self._index > self.setting.delay:
             step = self._steps[-1 - self.setting.delay]
-            step.feedback = rewards > 0, _copy(labels), _copy(told)
+            feedback = rewards if rewards.dtype.kind == "b" else rewards > 0, labels, told
+            step.feedback = _copies(*feedback) if self._keeps else feedback
             if self._due:
                 self._due = step.trial, self._learn(self._due[1], step)
 
@@ -112,10 +115,9 @@ class Learning:
 
     def _advance(self, state: Array, since: int | Array, trial: Trial) -> Array:
         """Let time pass from trial `since` to this one."""
-        advance = getattr(self.learner, "advance", None)
-        if advance is None:
+        if (advance := self._own_advance) is None:
             return state
-        if getattr(self.learner, "skips", False):
+        if self._skips or (isinstance(since, int) and since == trial.index - 1):
             trial.elapsed = trial.index - since
             return self._checked("advance", advance(state, trial))
         recent = {step.trial.index: step.trial for step in self._steps}
@@ -128,25 +130,30 @@ class Learning:
                 state = np.where(since < index, moved, state)
         return state
 
-    def _learn(self, state: Array, step: _Step, only: Array | None = None) -> Array:
+    def _learn(self, state: Array, step: _Step, where: Array | None = None) -> Array:
         """The state after a step's feedback, in the episodes that had any."""
+        assert step.feedback is not None
+        _, labels, told = step.feedback
+        if told is not None:
+            where = _both(where, told)
+        if step.missed is not None:
+            where = _both(where, ~step.missed)
+        if labels is not None and not (shown := labels >= 0).all():
+            state = self._update(state, step, None, _both(where, ~shown))
+            labels, where = labels * shown, _both(where, shown)
+        return self._update(state, step, labels, where)
+
+    def _update(
+        self, state: Array, step: _Step, labels: Array | None, where: Array | None
+    ) -> Array:
         assert step.actions is not None and step.feedback is not None
-        answers, actions, (rewarded, labels, told) = step.trial.answers, step.actions, step.feedback
-        answered = None if step.missed is None else ~step.missed
-        chosen = answers == actions.astype(answers.dtype)
-
-        def learn(state: Array, labels: Array | None, *masks: Array | None) -> Array:
-            fits = chosen == rewarded if labels is None else answers == labels.astype(answers.dtype)
-            result = Result(actions, rewarded, labels, chosen, fits)
-            where = [mask for mask in (told, answered, only, *masks) if mask is not None]
-            if not where:
-                return self._checked("update", self.learner.update(state, step.trial, result))
-            learnt = self._checked("update", self.learner.update(state.copy(), step.trial, result))
-            return np.where(reduce(np.logical_and, where), learnt, state)
-
-        if labels is None or (shown := labels >= 0).all():
-            return learn(state, labels)
-        return learn(learn(state, None, ~shown), labels * shown, shown)
+        answers, actions, rewarded = step.trial.answers, step.actions, step.feedback[0]
+        chosen = answers == actions.astype(answers.dtype, copy=False)
+        fits = chosen == rewarded if labels is None else answers == labels.astype(answers.dtype)
+        result = Result(actions.astype(np.intp, copy=False), rewarded, labels, chosen, fits)
+        own = state if where is None else state.copy()
+        learnt = self._checked("update", self.learner.update(own, step.trial, result))
+        return learnt if where is None else np.where(where, learnt, state)
 
     def _checked(self, method: str, state: Array) -> Array:
         if not isinstance(state, np.ndarray) or state.shape[-1:] != (self.n,):
@@ -162,7 +169,7 @@ class WindowedLearning(Learning):
 
     def __init__(self, learner: Learner, n: int, setting: Setting, window: int) -> None:
         super().__init__(learner, n, replace(setting, contexts=None))  # it stores no state
-        self.setting, self._window = setting, window
+        self.setting, self._window, self._keeps = setting, window, True
         self._steps = deque(maxlen=max(window, setting.delay) + 1)
         self._prior, self._prior_trial = self.state, -1
 
@@ -183,5 +190,9 @@ class WindowedLearning(Learning):
         return state
 
 
-def _copy(array: Any) -> Any:
-    return None if array is None else array.copy()
+def _copies(*arrays: Array | None) -> Any:
+    return [None if array is None else array.copy() for array in arrays]
+
+
+def _both(mask: Array | None, other: Array) -> Array:
+    return other if mask is None else mask & other
