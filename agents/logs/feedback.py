@@ -152,14 +152,12 @@ def are_reversed(
     backward = related(right, won) and won[right].mean() < won[~right].mean()
     if backward and won[right].mean() < 0.5:
         return True
-    # In our own task, noise flips the rewards of right and wrong answers alike.
-    if (
-        backward
-        or (mostly(flips) and mostly(won[~right]))
-        or (rules_assumed and related(right, flips))
-    ):
+    # Noise in our own task flips right and wrong answers alike. Heavy noise looks like other rules.
+    unlike_noise = related(right, flips) or flips.sum() > max(len(flips) / 3, 4)
+    if backward or (mostly(flips) and mostly(won[~right])) or (rules_assumed and unlike_noise):
         hint = (
-            "The standard rules were assumed: name the task's with --rules"
+            "The standard rules were assumed: name the task's with --rules, "
+            "or pass --rules standard if the rewards were that noisy"
             if rules_assumed
             else "Check the rules, and that the column 'rule' counts them from 0"
         )

@@ -257,11 +257,22 @@ def test_rotations_do_not_pass_for_the_standard_rules(kept, tau):
     assert not read_log(log, rules="rotations").notes
 
 
-@pytest.mark.parametrize("noise", [0, 0.02, 0.3, 0.5])
-def test_noise_is_no_contradiction(noise):
+@pytest.mark.parametrize("kept", [[], ["rule"]])
+def test_nor_do_they_in_a_short_log(kept):
+    task = Task(rules="rotations", horizon=100, schedule="every:20")
+    log = simulate_log(make_agent("delta:alpha=0.4+softmax:tau=0.3"), task, 2, 2).head(60)
+    with pytest.raises(ValueError, match="--rules"):
+        read_log(log[["subject", "trial", "x1", "x2", "action", "reward", *kept]])
+
+
+@pytest.mark.parametrize(
+    ("noise", "rules"),
+    [(0, None), (0.02, None), (0.15, None), (0.3, "standard"), (0.5, "standard")],
+)
+def test_noise_is_no_contradiction(noise, rules):
     log = simulate_log(make_agent(SPEC), Task(feedback_noise=noise, horizon=60), 30)
     for _, own in log.drop(columns="target").groupby("subject"):
-        assert not read_log(own).notes
+        assert not read_log(own, rules=rules).notes
 
 
 def test_reversed_rewards_are_not_measured():
