@@ -87,7 +87,8 @@ def _keyword(name: str, given: Any) -> tuple[str, Any]:
     if name == "recode":
         changes: dict[str, list[str]] = {}
         for column, _, codes in (item.partition(":") for item in given):
-            changes.setdefault(column.strip(), []).extend(codes.split(","))
+            own = codes.split(",") if codes.count("=") > 1 else [codes]  # an id may hold a comma
+            changes.setdefault(column.strip(), []).extend(own)
         return name, {c: pairs(own, f"{how}, as in reward:-1=0") for c, own in changes.items()}
     parse: dict[str, Callable[[str], Any]] = {"actions": _split, "rules": rule_set}
     return name, parse.get(name, str)(given)

@@ -23,7 +23,9 @@ def recoded(column: pd.Series, codes: Mapping[Any, Any], is_id: bool) -> pd.Seri
     places, distinct = pd.factorize(column, use_na_sentinel=False)
     values = np.array(distinct, object)
     for old, new in codes.items():
-        values[matches(distinct, old, is_id)] = None if code_of(new) is None else new
+        if not (found := matches(distinct, old, is_id)).any() and "," in str(old):
+            raise ValueError(f"{column.name} is never {old!r}; write each code as OLD=NEW")
+        values[found] = None if code_of(new) is None else new
     return pd.Series(values[places], column.index, object, column.name)
 
 
