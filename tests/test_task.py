@@ -1,6 +1,7 @@
 import csv
 import itertools
 import json
+import pickle
 from collections import Counter
 from pathlib import Path
 
@@ -188,3 +189,14 @@ def test_bad_settings_are_named(keywords, message):
 def test_an_absurd_sample_is_refused():
     with pytest.raises(ValueError, match="memory"):
         Task().sample(10**11)
+
+
+def test_a_task_that_version_0_1_pickled():
+    stored = (
+        b"ccopy_reg\n_reconstructor\n(chiddenrule_env.task\nTask\nc__builtin__\nobject\nNtR"
+        b"(Vm\nF1.5\nVs\nF0.8\nVhorizon\nI9\nVschedule\nVevery:3\nVrules\nVrotations\n"
+        b"Vfeedback_noise\nF0.0\ndb."
+    )
+    task, same = pickle.loads(stored), Task(horizon=9, schedule="every:3", rules="rotations")
+    assert task == same
+    assert (task.sample(2, seed=0).targets == same.sample(2, seed=0).targets).all()

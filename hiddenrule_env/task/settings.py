@@ -117,8 +117,12 @@ class Task:
             values["rules"] = [describe(rule) for rule in self.rules]
         return values
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(self.keywords().values())  # without the tables that it has built
+    def __getstate__(self) -> dict[str, Any]:
+        return self.keywords()  # without the tables that it has built
+
+    def __setstate__(self, keywords: dict[str, Any]) -> None:
+        vars(self).update(keywords)
+        self.__post_init__()
 
     def __str__(self) -> str:
         """The schedule, and whatever else differs from the default."""
