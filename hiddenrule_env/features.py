@@ -71,9 +71,10 @@ class Encoder:
 
     def space(self, bound: float) -> gym.spaces.Box:
         """For points within ±bound."""
-        stimulus = [not self.regions] * self.stimulus_size
-        trials = (stimulus + [False] * 2 * ACTIONS) * self.history
-        is_point = np.array(stimulus + trials + [False] * ACTIONS * self.labels)
+        is_point = np.zeros(self.size, bool)
+        if not self.regions:
+            trials = is_point[2 : self.size - self.labels * ACTIONS].reshape(-1, self.trial_size)
+            is_point[:2] = trials[:, :2] = True
         low, high = np.where(is_point, -bound, 0), np.where(is_point, bound, 1)
         return gym.spaces.Box(low.astype(np.float32), high.astype(np.float32))
 

@@ -15,7 +15,6 @@ class Purpose(IntEnum):
     POLICY = 0x48520003
     TRAINING = 0x48520004
     FITTING = 0x48520005
-    BOOTSTRAP = 0x48520006
 
 
 def generator(seed: int | None, purpose: Purpose, *part: int) -> np.random.Generator:

@@ -17,6 +17,7 @@ from .task import ACTIONS, Task, Trials, categories
 
 MAX_ENVS = 10**7
 MAX_UNPAID = 5 * 10**8  # envs × delay: 1 GB
+MAX_HIDDEN_RULES = 2**27  # envs × cells: 512 MB
 Step = tuple[Array, Array, Array, Array, dict[str, Any]]
 
 
@@ -43,6 +44,8 @@ class HiddenRuleVectorEnv(Seeded, VectorEnv[Array, Array, Array]):
         self.render_mode = render_mode
         self.task = Task(**task)
         whole_number("envs × delay", self.num_envs * self.task.feedback_delay, 0, MAX_UNPAID)
+        if cells := self.task.rule_set.contexts:
+            whole_number("on this grid, num_envs", num_envs, 1, MAX_HIDDEN_RULES // cells)
         self._length = self.task.horizon  # of an episode
         if max_episode_steps is not None:
             self._length = min(

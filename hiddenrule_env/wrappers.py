@@ -69,11 +69,13 @@ def _with_final(info: dict[str, Any], ended: Array, observations: Array) -> dict
 
 def _attribute(env: Any, name: str) -> Any:
     """That of the outermost wrapper that has it, or of the env, or of the first sub-env."""
-    if not isinstance(env, VectorEnv):
-        return env.get_wrapper_attr(name)
-    while isinstance(env, VectorWrapper) and not hasattr(env, name):
+    while isinstance(env, gym.Wrapper | VectorWrapper) and not hasattr(env, name):
         env = env.env
-    return getattr(env, name) if hasattr(env, name) else env.get_attr(name)[0]
+    if hasattr(env, name):
+        return getattr(env, name)
+    if not hasattr(env, "get_attr"):
+        raise TypeError(f"this wrapper takes HiddenRule-v0, single or vector, not {env!r}")
+    return env.get_attr(name)[0]
 
 
 def _region_space(task: Task, inner: gym.Space[Any]) -> gym.spaces.Box:

@@ -95,8 +95,8 @@ def test_sizes_and_schedules_that_a_grid_cannot_take_are_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             Task(**keywords)
-    with pytest.raises(ValueError, match="at most 131,072 envs"):
-        gym.make_vec(ID, 10**6, rules="grid:32x32").reset()
+    with pytest.raises(ValueError, match="from 1 to 131,072"):
+        gym.make_vec(ID, 10**6, rules="grid:32x32")
     with pytest.raises(ValueError, match="at most 1,249 episodes"):
         check_tractable(Task(schedule="blocks:100-2000", horizon=2000), 10_000)
 

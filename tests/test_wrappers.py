@@ -142,3 +142,10 @@ def test_the_encoder_builds_the_wrappers_observations_for_longer_than_its_buffer
         observation, reward, *_ = env.step(trial % 4)
         target = env.unwrapped.annotations().targets[-1:]
         encoder.tell(memory, np.array([trial % 4]), np.array([reward]), target)
+
+
+@pytest.mark.parametrize("wrapper", [Feedback, Regions])
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_another_env_is_refused(wrapper, make):
+    with pytest.raises(TypeError, match="HiddenRule-v0"):
+        wrapper(make("CartPole-v1"))

@@ -11,8 +11,6 @@ import numpy as np
 from ..checks import Array
 from .schedules import LONG_AGO, SwitchLaw
 
-MAX_HIDDEN_RULES = 2**27  # lanes × contexts: 512 MB
-
 
 class OneRule:
     """The rule of each lane. `state` is all that is carried on, with the lanes first."""
@@ -66,11 +64,6 @@ class RulePerContext:
     """A rule for each context of each lane. It is brought up to date only when it is visited."""
 
     def __init__(self, law: SwitchLaw, lanes: int, contexts: int) -> None:
-        if lanes * contexts > MAX_HIDDEN_RULES:
-            raise ValueError(
-                f"a grid of {contexts:,} cells takes at most {MAX_HIDDEN_RULES // contexts:,} "
-                f"envs at once, not {lanes:,}"
-            )
         self._law, self._bits = law, (law.rules - 1).bit_length()
         # The trial of the last visit, and in the low bits the rule then: one fetch gets both.
         self.state = np.full((lanes, contexts), LONG_AGO << self._bits, np.int32)
