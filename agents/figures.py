@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from cycler import cycler
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
@@ -69,8 +70,10 @@ def legend(
 ) -> None:
     """One legend below all panels. The figure grows to make room for it."""
     labels = [label(name) for name in names]
-    widest = 0.6 + 0.068 * max(map(len, labels))  # inches
-    columns = max(1, min(columns, int(figure.get_figwidth() / widest)))
+    inches = np.array([0.6 + 0.064 * len(text) for text in labels])
+    columns = min(columns, len(labels))
+    while columns > 1 and sum(map(max, np.array_split(inches, columns))) > figure.get_figwidth():
+        columns -= 1
     box = figure.legend(handles, ["-"] * len(labels), loc="outside lower center", ncols=columns)
     for text, name in zip(box.get_texts(), labels, strict=True):
         text.set_text(name)  # given at once, a name such as _mine would be hidden

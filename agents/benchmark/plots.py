@@ -14,7 +14,7 @@ from hiddenrule_env.checks import Array
 
 from ..figures import COLOURS, FAINT, GREY, INK, MARKERS, label, legend, panels, styled
 from .cells import Json
-from .profiles import Curves
+from .profiles import Curves, curves, reference
 from .suites import DIALS, RUNGS, YARDSTICKS
 
 Line = tuple[Array, Array, Array, Array]  # x, y, and the edges of its band
@@ -127,7 +127,8 @@ def profile(own: Curves, shipped: Curves, dials: Sequence[str]) -> Figure:
     """Score against rung. A band spans the seeds, and an open marker was still improving."""
     figure, grid = panels(len(dials), 3, 2.35, min(6.8, 2 + 2 * len(dials)), sharey=True)
     names = [name for name in own if name not in YARDSTICKS]
-    styles = _styles([*shipped, *names])
+    built_in = curves(reference()["rows"]) if shipped else {}  # so that each keeps its colour
+    styles = _styles([*built_in, *(name for name in names if name not in built_in)])
     for name in shipped:
         styles[name] |= {"alpha": 0.55, "linewidth": 0.9, "markersize": 2.5}
     if shipped and len(names) == 1:
@@ -138,12 +139,12 @@ def profile(own: Curves, shipped: Curves, dials: Sequence[str]) -> Figure:
         styles[name] = {"color": "#a9afb9", "linewidth": 0.8, "dashes": dash, "zorder": 1}
         styles[name]["label"] = f"bayes, last {window} trials"
 
-    drawn, curves, lowest = {}, shipped | own, 0.0
+    drawn, every, lowest = {}, shipped | own, 0.0
     for axes, dial in zip(grid, dials, strict=True):
         tasks = [task for task, (its_dial, _) in RUNGS.items() if its_dial == dial]
         optimum = axes.axhline(1, color=INK, linewidth=0.8, zorder=1.5)
         axes.axhline(0, color=FAINT, linewidth=0.8, zorder=0)
-        for name, by_task in curves.items():
+        for name, by_task in every.items():
             seeds = [[row["score"] for row in by_task.get(task, [])] or [np.nan] for task in tasks]
             low, mean, high = (np.array(list(map(f, seeds))) for f in (min, np.mean, max))
             lowest, style = np.nanmin([lowest, *mean]), styles[name]
@@ -164,7 +165,7 @@ def profile(own: Curves, shipped: Curves, dials: Sequence[str]) -> Figure:
     entries: dict[str, Any] = {name: drawn[name] for name in [*names, *shipped]}
     entries |= {styles[name]["label"]: drawn[name] for name in YARDSTICKS if name in drawn}
     entries["bayes, all trials"] = optimum
-    rows = (row for by_task in curves.values() for group in by_task.values() for row in group)
+    rows = (row for by_task in every.values() for group in by_task.values() for row in group)
     if any(row["still_improving"] for row in rows):
         entries["still improving"] = Line2D([], [], color=GREY, ls="", marker="o", mfc="white")
     legend(figure, list(entries.values()), entries)

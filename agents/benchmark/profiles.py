@@ -36,12 +36,16 @@ def recipes(results: Results) -> dict[str, list[Json]]:
     return json.loads(json.dumps(found))  # as they are stored: tuples become lists
 
 
+def reference() -> Json:
+    return json.loads(REFERENCE.read_bytes())
+
+
 def comparable(results: Results) -> Curves:
     """The shipped curves of the memories that the run lacks, if it trained just as they did."""
     own = recipes(results)
-    if not own or not REFERENCE.exists():
+    if not own:
         return {}
-    shipped = json.loads(REFERENCE.read_bytes())
+    shipped = reference()
     if any(shipped["recipes"].get(task, recipe) != recipe for task, recipe in own.items()):
         return {}
     ran = {agent["name"] for agent in results.plan["agents"]} | set(YARDSTICKS)

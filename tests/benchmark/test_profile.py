@@ -18,6 +18,7 @@ from hiddenrule_agents.benchmark import (
     runner,
 )
 from hiddenrule_agents.benchmark.report import profile_figure
+from hiddenrule_agents.training import MEMORIES, recipe_of
 from hiddenrule_env import Outcome, evaluate
 from hiddenrule_env.wrappers import Feedback, Regions, RevealLabel
 
@@ -112,6 +113,15 @@ def test_the_command_prints_a_table_of_memory_by_dial(one_rung, tmp_path):
     assert re.search(r"mean score +capacity +seeds +parameters +CPU minutes", finished.out)
     for name in ("gru", "window"):  # neither can learn in so few steps
         assert re.search(rf"{name} +-?0\.0\d\*? +1 +[\d,]+ +0\.\d", finished.out)
+
+
+def test_the_shipped_results_are_those_of_todays_recipe():
+    shipped = json.loads(profiles.REFERENCE.read_text())
+    assert {row["agent"] for row in shipped["rows"]} == set(MEMORIES)
+    for name, task in MEMORY_SUITE.items():
+        recipe = recipe_of("recurrent", task, inputs="regions") | {"feedback": "reward"}
+        (then,) = shipped["recipes"][name]
+        assert then.items() <= json.loads(json.dumps(recipe)).items()
 
 
 def test_a_memory_that_peeks_is_refused_before_any_training(tmp_path):
