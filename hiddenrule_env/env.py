@@ -43,6 +43,7 @@ class HiddenRuleEnv(Seeded, gym.Env[Array, Any]):
 
     metadata = {"render_modes": list(RENDERERS), "render_fps": 4}  # noqa: RUF012
     one_hot_regions = 0  # the `Regions` wrapper has their number here
+    _regions: list[int]  # of the block's points, once asked for
 
     def __init__(self, render_mode: str | None = None, **task: Any) -> None:
         one_of("render_mode", render_mode, [*RENDERERS, None])
@@ -118,6 +119,6 @@ class HiddenRuleEnv(Seeded, gym.Env[Array, Any]):
         # Indexing bytes gives plain ints, several times faster than indexing an array.
         self._targets = block.targets.tobytes()
         self._earned = [each.tobytes() for each in block.earned(_EACH_ACTION)]
-        self._regions: list[int] = []
+        self._regions = []
         self._row = 0
         self._stop = min(len(self._points), self.task.horizon - self._first_trial)

@@ -26,6 +26,7 @@ class HiddenRuleVectorEnv(Seeded, VectorEnv[Array, Array, Array]):
 
     metadata = {**HiddenRuleEnv.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
     one_hot_regions = 0
+    _block: Trials
 
     def __init__(
         self,
