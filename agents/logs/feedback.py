@@ -12,7 +12,7 @@ import pandas as pd
 from hiddenrule_env.checks import Array
 from hiddenrule_env.evaluation import FEEDBACK
 
-from ..tables import Table, listed, refuse_rows, row_name
+from ..tables import Table, code_of, listed, refuse_rows, row_name
 from .codes import BLANK, OTHER, Choices, lookup
 from .evidence import mostly, related, shares
 
@@ -82,8 +82,8 @@ class Told(NamedTuple):
         if feedback is None and "feedback" in table:
             kinds = _kinds(table["feedback"], rewards, due)
         told = due & (kinds != _NONE)
-        hint = "Map other codes: --recode reward:-1=0"
-        refuse_rows(column, told & (rewards == OTHER), "0 or 1 where there is an action", hint)
+        if (odd := told & (rewards == OTHER)).any():
+            refuse_rows(column, odd, "0 or 1 where there is an action", _reward_hint(column[told]))
         hint = "Where nothing was shown, write 'none' in a column named feedback"
         refuse_rows(column, told & (rewards == BLANK), "0 or 1 where there is an action", hint)
         early = (source == -1) & (kinds != _NONE) & (rewards == 1)
@@ -114,6 +114,28 @@ class Told(NamedTuple):
             hint = f"{_NOT_SHOWN}; if it is, and rewards were noisy, --feedback label"
             refuse_rows(column, wrong, "the action just where reward is 1", hint)
         return found._replace(labels=labels if shown.any() else None)
+
+
+def _reward_hint(column: pd.Series) -> str:
+    codes = set(map(code_of, column.unique())) - {None}
+    amounts = sorted(code for code in codes if isinstance(code, float))
+    loss, win = (
+        (f"{x:.15g}" for x in amounts) if len(amounts) == len(codes) == 2 else ("LOSS", "WIN")
+    )
+    return f"Map your codes: --recode reward:{loss}=0,{win}=1"
+
+
+def refuse_unrewarded(table: Table, choices: Choices, source: Array) -> None:
+    """Where every value of `action` counts as an option, so would a code for a miss."""
+    won = choices.actions[source[(source >= 0) & (lookup(table["reward"], (0, 1)) == 1)]]
+    right = lookup(table["target"], choices.codes) if "target" in table else won
+    never = (choices.actions >= 0) & ~np.isin(choices.actions, np.append(won, right))
+    if len(won) and never.any():
+        name = choices.names[choices.actions[never][0]]
+        raise ValueError(
+            f"the action {name!r} is never rewarded, so it may be a code for a miss. If it is, "
+            f'pass --recode "action:{name}="; if not, --actions "{",".join(choices.names)}"'
+        )
 
 
 def _kinds(column: pd.Series, rewards: Array, due: Array) -> Array:

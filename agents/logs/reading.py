@@ -11,7 +11,7 @@ from hiddenrule_env.task import Trials
 
 from ..tables import MissingColumn, Source, Table, listed, load, numbers, refuse_rows
 from .codes import Choices, answers_in_force, is_by_action
-from .feedback import OWN_DELAY, Told, Truth, are_reversed
+from .feedback import OWN_DELAY, Told, Truth, are_reversed, refuse_unrewarded
 from .layout import Layout
 from .log import COLUMNS, MAX_TRIALS, Log
 
@@ -59,6 +59,8 @@ def read_log(
         del table["rule"]  # it counts the log's own rules
     layout, delay = Layout.of(table, rows_in_order), _delay(table)
     choices, source = Choices.of(table, rules, actions), layout.earlier(delay)
+    if is_by_action(rules) and actions is None:
+        refuse_unrewarded(table, choices, source)
     truth, made = Truth.of(table, choices), choices.actions >= 0
     told = Told.of(table, choices, truth, source, feedback)
     assumed = rules is None and not has_answers

@@ -114,9 +114,9 @@ def test_arrays_hold_the_episodes_that_evaluate_scores():
 
 def test_an_id_with_a_comma_can_be_recoded():
     Path("log.csv").write_text(
-        'subject,trial,action,reward,target\n"Doe, J",0,a,1,a\n"DOE, J",1,b,0,a\n'
+        'subject,trial,action,reward,target\n"Doe, J",0,a,1,a\n"DOE, J",1,b,1,b\n'
     )
     reading = ("measures", "log.csv", "--rules", "actions", "--json")
     (row,) = hiddenrule(*reading, "--recode", "subject:DOE, J=Doe, J").rows
-    assert (row["subject"], row["accuracy"], row["accuracy_n"]) == ("Doe, J", 0.5, 2)
+    assert (row["subject"], row["accuracy"], row["accuracy_n"]) == ("Doe, J", 1, 2)
     assert "OLD=NEW" in hiddenrule(*reading, "--recode", "action:a,b=").err

@@ -339,3 +339,22 @@ def test_a_design_that_the_log_does_not_give():
     lopsided = small(target=[0, 0, 1] * 100, reward=[1, 0, 0] * 100)  # 50% if right, else never
     with pytest.raises(ValueError, match="not a flip"):
         read_log(lopsided).design()
+
+
+@pytest.mark.parametrize("code", ["None", "-1"])
+@pytest.mark.parametrize("reward", [0, None])
+def test_a_code_for_a_miss_is_no_arm_of_a_bandit(code, reward):
+    log = small(action=["f", "j", code, "f"], reward=[1, 1, reward, 0])
+    with pytest.raises(ValueError, match=f"action:{code}="):
+        read_log(log, rules="actions")
+    read = read_log(log, rules="actions", recode={"action": {code: None}})
+    assert (read.action_names, read.trials.missed.tolist()) == (("f", "j"), [0, 0, 1, 0])
+    assert read_log(log.fillna(0), rules="actions", actions=["f", "j", code]).setting.actions == 3
+
+
+@pytest.mark.parametrize(
+    ("rewards", "advice"), [([10, -10], "-10=0,10=1"), ([5, 0, -5], "LOSS=0,WIN=1")]
+)
+def test_the_advice_on_rewards_names_the_logs_own_codes(rewards, advice):
+    with pytest.raises(ValueError, match=f"--recode reward:{advice}"):
+        read_log(small(reward=rewards))
