@@ -19,12 +19,12 @@ from stable_baselines3.common.callbacks import ConvertCallback
 from hiddenrule_agents import make_agent
 from hiddenrule_agents.benchmark import MEMORY_SUITE
 from hiddenrule_agents.sb3 import SB3Policy
+from hiddenrule_agents.torch_base.runtime import seeded
 from hiddenrule_agents.training import MEMORIES, NeuralLearner
 from hiddenrule_agents.training.network import Network
 from hiddenrule_agents.training.recipes.base import Job, Recipe
 from hiddenrule_agents.training.recipes.recurrent import PointRecipe, RegionRecipe
 from hiddenrule_agents.training.recipes.windowed import DQNRecipe, PPORecipe
-from hiddenrule_agents.training.runtime import seeded
 from hiddenrule_env import Policy, Task, ceiling, evaluate
 from hiddenrule_env.evaluation import score
 

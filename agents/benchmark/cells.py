@@ -103,6 +103,6 @@ def _steady_torch(seed: int) -> AbstractContextManager[None]:
     """So that a user's network, which may draw from torch's global generator, repeats."""
     if "torch" not in sys.modules:
         return nullcontext()
-    from ..training.runtime import find_device, seeded
+    from ..torch_base.runtime import find_device, seeded
 
     return seeded(generator(seed, Purpose.POLICY), find_device("cpu"))

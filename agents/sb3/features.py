@@ -9,7 +9,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from hiddenrule_env.features import Encoder
 from hiddenrule_env.task import ACTIONS
 
-from ..training.embedding import Embedding, perceptron
+from ..torch_base.embedding import Embedding, perceptron
 
 
 class TrialFeatures(BaseFeaturesExtractor):

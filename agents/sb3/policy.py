@@ -23,7 +23,7 @@ from hiddenrule_env.checks import Array
 from hiddenrule_env.features import one_hot_regions
 from hiddenrule_env.task import ACTIONS
 
-from ..training.runtime import seeded
+from ..torch_base.runtime import seeded
 from .dqn import ChoiceDQN
 from .layout import Layout, check_flag, layout_of, sub_envs, was_normalized
 from .vec_env import HiddenRuleVecEnv

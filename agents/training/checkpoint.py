@@ -16,11 +16,11 @@ from hiddenrule_env.evaluation import FEEDBACK
 
 from ..choice_rules import Argmax, Head
 from ..files import atomically, check_free, contents
+from ..torch_base.runtime import seeded
 from .learner import NeuralAgent, NeuralLearner
 from .memories import MEMORIES, Maker, find_memory
 from .migration import from_format_1
 from .network import Network, PointNetwork, RegionNetwork, WindowNetwork
-from .runtime import seeded
 
 FORMAT, VERSION = "hiddenrule-agent", 2
 DESCRIPTION, WEIGHTS, PICTURE = "agent.json", "weights.npz", "learning_curve.png"

@@ -6,7 +6,7 @@ import numpy as np
 
 from hiddenrule_env.checks import Array, one_of
 
-from .embedding import Embedding
+from ..torch_base.embedding import Embedding
 from .learner import KINDS
 
 

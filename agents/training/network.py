@@ -10,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_
 from hiddenrule_env.features import Encoder
 from hiddenrule_env.task import ACTIONS
 
-from .embedding import Embedding, RegionEmbedding, perceptron
+from ..torch_base.embedding import Embedding, RegionEmbedding, perceptron
 from .memories import Maker, State
 
 

@@ -20,13 +20,13 @@ from hiddenrule_env.task.rules import best_share
 from ..agent import Agent
 from ..choice_rules import Head, check_head
 from ..learners import Bayes
+from ..torch_base.runtime import find_device, seeded
 from .checkpoint import Check, Trained
 from .learner import KINDS, NeuralLearner
 from .memories import Maker, check_memory, find_memory, name_of
 from .network import Network
 from .recipes.base import Job, Recipe
 from .recipes.recurrent import PointRecipe, RegionRecipe
-from .runtime import find_device, seeded
 
 VALIDATION_EPISODES = 256
 VALIDATION_BLOCKS = 8  # about the first 1,000 trials: a check stays quick on any horizon

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from ...imports import import_name
-from ..runtime import seeded
+from ...torch_base.runtime import seeded
 from .deltanet import DeltaNet
 from .gru import GRU
 from .lstm import LSTM

@@ -1,0 +1,1 @@
+"""What our own networks and SB3's share: their first layers, and the seeding of torch."""
