@@ -33,7 +33,7 @@ from .timing import Row
 
 PICTURE = Path(__file__).parents[1] / "docs" / "img" / "training.png"
 EPISODES, RUNG_EPISODES = 2000, 500
-RUNG_STEPS, RUNG_SEARCH_STEPS = 8_000_000, 1_000_000
+RUNG_STEPS, RUNG_SEARCH_STEPS = 3_000_000, 1_000_000
 DEFAULT = Task()
 CPU = torch.device("cpu")
 

@@ -30,16 +30,10 @@ SEARCH: list[dict[str, Any]] = [
 
 # The same for the second rung of each dial, and the best on each.
 _LONG = {"envs": 32, "n_steps": 32, "units": 64, "rate": 0.01, "ent_coef": 0.1, "our_biases": True}
-RUNG_SEARCH: list[dict[str, Any]] = [
-    {},
-    _LONG,
-    _LONG | {"ent_coef": 0.3},
-]
-RUNGS: dict[str, dict[str, Any]] = {
-    "capacity-16": _LONG,
-    "integration-0.2": _LONG,
-    "delay-3": _LONG,
-}
+_CURIOUS = _LONG | {"ent_coef": 0.3}
+_FAST = _LONG | {"envs": 64, "n_steps": 16, "rate": 0.02, "ent_coef": 0.2}
+RUNG_SEARCH: list[dict[str, Any]] = [{}, _LONG, _CURIOUS, _FAST]
+RUNGS = {"capacity-16": _FAST, "integration-0.2": _CURIOUS, "delay-3": _LONG}
 
 
 def stock_dqn(seed: int = 0) -> DQN:

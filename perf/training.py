@@ -4,7 +4,7 @@ commands     each `hiddenrule train` once (the default; a minute)
 seeds        the same for five seeds (5 minutes)
 tasks        the defaults on three other tasks (3 minutes)
 scores       the profile's goals, from the results that ship with the package
-rung-tuning  the search for RecurrentPPO's settings on each dial's second rung (5 minutes)
+rung-tuning  the search for RecurrentPPO's settings on each dial's second rung (6 minutes)
 rungs        our lstm beside RecurrentPPO on those rungs (6 minutes)
 tuning       the search for RecurrentPPO's settings on the default task (4 minutes)
 curves       ours beside the peers there, drawn to docs/img/training.png (8 minutes)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from hiddenrule_env.checks import Array, one_of
+from hiddenrule_env.checks import Array, one_of, whole_number
 from hiddenrule_env.evaluation import FEEDBACK
 
 from ..choice_rules import Argmax, Head
@@ -21,6 +21,7 @@ from .learner import NeuralAgent, NeuralLearner
 from .memories import MEMORIES, Maker, find_memory
 from .migration import from_format_1
 from .network import Network, PointNetwork, RegionNetwork, WindowNetwork
+from .recipes.base import MAX_SIZE
 
 FORMAT, VERSION = "hiddenrule-agent", 2
 DESCRIPTION, WEIGHTS, PICTURE = "agent.json", "weights.npz", "learning_curve.png"
@@ -147,6 +148,8 @@ def _read(folder: Path) -> tuple[dict[str, Any], dict[str, Array]]:
 
 
 def _network(about: dict[str, Any], weights: dict[str, Array], memory: Maker) -> Network:
+    for size in [*about["sizes"].get("units", []), about["sizes"].get("width", 1)]:
+        whole_number("a layer's size", size, 1, 2 * MAX_SIZE)  # before any memory is taken
     make: Any = WindowNetwork
     if about["kind"] == "recurrent":
         kinds = {kind.name: kind for kind in (PointNetwork, RegionNetwork)}

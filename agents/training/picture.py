@@ -18,8 +18,8 @@ def learning_curve(
     figure, [axes] = panels(height=3.2, width=5.4)
     axes.plot(steps, accuracy, ".-", label=f"agent ({label(name)}): {accuracy[-1]:.2%}")
     axes.axhline(ceiling, color=GREY, linestyle="--", label=f"greedy Bayes: {ceiling:.2%}")
-    # Most of the learning can happen in the first few percent of the steps.
-    axes.set_xscale("symlog", linthresh=steps[min(1, len(steps) - 1)] or 1, linscale=0.3)
+    if len(steps) > 8:  # the checks crowd into the first few percent of the steps
+        axes.set_xscale("symlog", linthresh=10_000, linscale=0.3)
     axes.set(xlabel="env steps", ylabel="greedy accuracy on validation episodes")
     axes.set(xlim=(0, None), ylim=(None, 1))
     title = label(", ".join(f"{key}={value}" for key, value in task.items()), 200)

@@ -115,6 +115,7 @@ def test_a_missing_or_truncated_file_is_reported(folder, name, kept):
         ({"kind": "os:system"}, "kind must be one of"),
         ({"kind": "dqn"}, "damaged"),
         ({"feedback": "label"}, "damaged"),
+        ({"format_version": 2, "sizes": {"width": 10**5}}, "a layer's size must be"),
     ],
 )
 def test_a_foreign_description_is_reported(folder, change, message):
