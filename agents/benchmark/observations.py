@@ -19,7 +19,8 @@ class ObservationPolicy:
 
     Args:
         network: from (n, features) observations to n actions, or to (n, 4) values or logits, of
-            which the largest is played. A torch module gets tensors, and any other function arrays.
+            which the largest is played. A torch module is put in eval mode and gets tensors; any
+            other function gets arrays.
         history: the length of `Feedback`, or 0 if there was none.
         labels: the length of `RevealLabel`.
         regions: whether `Regions` was under those two.
@@ -52,6 +53,7 @@ class ObservationPolicy:
         observations = self._encoder.observe(self._memory)
         torch = sys.modules.get("torch")
         if torch and isinstance(self.network, torch.nn.Module):
+            self.network.eval()  # or its dropout would lower its score
             weights = next(self.network.parameters(), torch.empty(0))
             observations = torch.as_tensor(observations).to(weights)
         with torch.no_grad() if torch else nullcontext():

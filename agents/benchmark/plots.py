@@ -14,7 +14,7 @@ from hiddenrule_env.checks import Array
 
 from ..figures import COLOURS, FAINT, GREY, INK, MARKERS, label, legend, panels, styled
 from .cells import Json
-from .profiles import Curves, curves, reference
+from .profiles import Curves, curves, is_unfinished, reference
 from .suites import DIALS, RUNGS, YARDSTICKS
 
 Line = tuple[Array, Array, Array, Array]  # x, y, and the edges of its band
@@ -124,7 +124,7 @@ def lines(by_panel: Panels, names: Sequence[str], xlabel: str, ylabel: str) -> F
 
 @styled
 def profile(own: Curves, shipped: Curves, dials: Sequence[str]) -> Figure:
-    """Score against rung. A band spans the seeds, and an open marker was still improving."""
+    """Score against rung. A band spans the seeds, and an open marker was not done learning."""
     figure, grid = panels(len(dials), 3, 2.35, min(6.8, 2 + 2 * len(dials)), sharey=True)
     names = [name for name in own if name not in YARDSTICKS]
     built_in = curves(reference()["rows"]) if shipped else {}  # so that each keeps its colour
@@ -153,7 +153,7 @@ def profile(own: Curves, shipped: Curves, dials: Sequence[str]) -> Figure:
             axes.fill_between(range(4), low, high, color=style["color"], alpha=shade, linewidth=0)
             if any(len(each) > 1 for each in seeds) and np.isnan(mean).any():
                 axes.vlines(range(4), low, high, color=style["color"], alpha=0.3, linewidth=4)
-            rising = [any(row["still_improving"] for row in by_task.get(t, [])) for t in tasks]
+            rising = [any(map(is_unfinished, by_task.get(task, []))) for task in tasks]
             if any(rising):
                 hollow = style | {"linestyle": "", "markerfacecolor": "white", "alpha": 1}
                 axes.plot(np.where(rising, mean, np.nan), **hollow)
@@ -166,8 +166,8 @@ def profile(own: Curves, shipped: Curves, dials: Sequence[str]) -> Figure:
     entries |= {styles[name]["label"]: drawn[name] for name in YARDSTICKS if name in drawn}
     entries["bayes, all trials"] = optimum
     rows = (row for by_task in every.values() for group in by_task.values() for row in group)
-    if any(row["still_improving"] for row in rows):
-        entries["still improving"] = Line2D([], [], color=GREY, ls="", marker="o", mfc="white")
+    if any(map(is_unfinished, rows)):
+        entries["not done learning"] = Line2D([], [], color=GREY, ls="", marker="o", mfc="white")
     legend(figure, list(entries.values()), entries)
     return figure
 

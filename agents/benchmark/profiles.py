@@ -9,6 +9,7 @@ from .results import Results
 from .suites import MEMORY_SUITE, YARDSTICKS
 
 REFERENCE = Path(__file__).with_name("reference.json")
+_NOT_BEGUN = 0.05  # a score below which a network has yet to leave its first plateau
 Curves = dict[str, dict[str, list[Json]]]  # by agent and task, the row of each seed
 
 
@@ -23,6 +24,12 @@ def curves(seed_rows: Iterable[Json]) -> Curves:
         if row["score"] is not None:
             grouped.setdefault(row["agent"], {}).setdefault(row["task"], []).append(row)
     return grouped
+
+
+def is_unfinished(row: Json) -> bool:
+    """Whether a seed's score may show slow learning, and not the limit of its memory."""
+    was_trained = row["parameters"] is not None
+    return bool(row["still_improving"]) or (was_trained and row["score"] < _NOT_BEGUN)
 
 
 def recipes(results: Results) -> dict[str, list[Json]]:

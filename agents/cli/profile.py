@@ -108,15 +108,17 @@ def _print_tables(results: "Results") -> None:
     )
     say("Score 1 is the ideal observer, bayes. Score 0 is the best possible without feedback.")
     if any(row["parameters"] for row in results.seed_rows):
-        say("* A seed was still improving when its budget ended; --steps gives it more.")
+        say("* A seed was still improving, or had not begun to learn; --steps gives it longer.")
         say("Parameters are those of the largest network, and minutes are for one seed's training.")
 
 
 def _score(by_task: dict[str, list[Any]], tasks: list[str]) -> str:
+    from ..benchmark.profiles import is_unfinished
+
     if not all(task in by_task for task in tasks):
         return ""
     score = mean(mean(row["score"] for row in by_task[task]) for task in tasks)
-    rising = any(row["still_improving"] for task in tasks for row in by_task[task])
+    rising = any(is_unfinished(row) for task in tasks for row in by_task[task])
     return f"{score:z.2f}{'*' if rising else ' '}"
 
 

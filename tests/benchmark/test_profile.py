@@ -181,3 +181,18 @@ def test_an_observation_policy_runs_a_torch_module_with_a_state():
     task = MEMORY_SUITE["capacity-8"]
     accuracy = evaluate(ObservationPolicy(Counts(), 0, recurrent=True), task, 5).accuracy
     assert accuracy == pytest.approx(np.mean(task.sample(5, 0).targets == np.arange(256) % 4))
+
+
+def test_dropout_is_off_while_a_network_is_scored():
+    layer = nn.Linear(12, 4)
+    plain, dropping = (ObservationPolicy(n, 1) for n in (layer, nn.Sequential(nn.Dropout(), layer)))
+    np.testing.assert_equal(*(evaluate(p, episodes=20).episode_accuracy for p in (plain, dropping)))
+
+
+@pytest.mark.parametrize(
+    ("parameters", "improving", "score", "marked"),
+    [(9, True, 0.8, True), (9, False, 0.8, False), (9, False, 0.01, True), (None, None, 0, False)],
+)
+def test_a_run_that_has_not_begun_to_learn_is_marked_too(parameters, improving, score, marked):
+    row = {"parameters": parameters, "still_improving": improving, "score": score}
+    assert profiles.is_unfinished(row) == marked
