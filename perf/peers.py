@@ -1,34 +1,17 @@
-"""The stock algorithms that our agents are compared with. All run on the native VecEnv."""
+"""The peer that our recipe is compared with. It runs on the native VecEnv."""
 
 from typing import Any
 
 from sb3_contrib import RecurrentPPO
-from stable_baselines3 import DQN
 from stable_baselines3.common.utils import LinearSchedule
 from torch import nn
 
-from hiddenrule_agents.sb3 import HiddenRuleVecEnv, TrialFeatures
+from hiddenrule_agents.sb3 import HiddenRuleVecEnv
 from hiddenrule_agents.training import MEMORIES
 from hiddenrule_agents.training.recipes.windowed import OwnRewards
 from hiddenrule_env import Task
 
-# The changes tried to `recurrent_ppo`, whose defaults are the best of them.
-SEARCH: list[dict[str, Any]] = [
-    {},
-    {"rate": 0.01},
-    {"rate": 0.04},
-    {"rate": 0.01, "ent_coef": 0.15},
-    {"rate": 0.01, "ent_coef": 0.5},
-    {"ent_coef": 0.4},
-    {"n_epochs": 1},
-    {"rate": 0.01, "n_epochs": 4, "envs": 256},
-    {"envs": 256},
-    {"envs": 256, "n_epochs": 1, "minibatches": 2},
-    {"n_steps": 20},
-    {"units": 64},
-]
-
-# The same for the second rung of each dial, and the best on each.
+# The changes tried to `recurrent_ppo` on the second rung of each dial, and the best on each.
 _LONG = {"envs": 32, "n_steps": 32, "units": 64, "rate": 0.01, "ent_coef": 0.1, "our_biases": True}
 _CURIOUS = _LONG | {"ent_coef": 0.3}
 _FAST = _LONG | {"envs": 64, "n_steps": 16, "rate": 0.02, "ent_coef": 0.2}
@@ -36,12 +19,8 @@ RUNG_SEARCH: list[dict[str, Any]] = [{}, _LONG, _CURIOUS, _FAST]
 RUNGS = {"capacity-16": _FAST, "integration-0.2": _CURIOUS, "delay-3": _LONG}
 
 
-def stock_dqn(seed: int = 0) -> DQN:
-    """Every setting is SB3's default."""
-    return DQN("MlpPolicy", HiddenRuleVecEnv(1, history=6), seed=seed, device="cpu")
-
-
 def recurrent_ppo(
+    rung: Task,
     seed: int = 0,
     envs: int = 128,
     n_steps: int = 10,
@@ -50,17 +29,15 @@ def recurrent_ppo(
     rate: float = 0.02,
     ent_coef: float = 0.3,
     units: int = 32,
-    our_features: bool = False,
     our_biases: bool = False,
-    rung: Task | None = None,
 ) -> RecurrentPPO:
     """With gamma 0, a falling learning rate and a small shared LSTM.
 
     On a `rung` of the profile it gets what our memories get: regions, and rewards that are paired
     with their trials for the loss.
     """
-    task = (rung or Task()).keywords()
-    env: Any = HiddenRuleVecEnv(envs, history=1, regions=rung is not None, **task)
+    task = rung.keywords()
+    env: Any = HiddenRuleVecEnv(envs, history=1, regions=True, **task)
     network: dict[str, Any] = {
         "lstm_hidden_size": units,
         "shared_lstm": True,
@@ -69,9 +46,6 @@ def recurrent_ppo(
         "activation_fn": nn.ReLU,
         "optimizer_kwargs": {"betas": (0.9, 0.99), "fused": True},
     }
-    if our_features:
-        network["features_extractor_class"] = TrialFeatures
-        network["features_extractor_kwargs"] = {"summary_units": 8}
     model = RecurrentPPO(
         "MlpLstmPolicy",
         OwnRewards(env) if task["feedback_delay"] else env,

@@ -6,8 +6,6 @@ tasks        the defaults on three other tasks (3 minutes)
 scores       the profile's goals, from the results that ship with the package
 rung-tuning  the search for RecurrentPPO's settings on each dial's second rung (6 minutes)
 rungs        our lstm beside RecurrentPPO on those rungs (6 minutes)
-tuning       the search for RecurrentPPO's settings on the default task (4 minutes)
-curves       ours beside the peers there, drawn to docs/img/training.png (8 minutes)
 """
 
 import json
@@ -71,8 +69,6 @@ PARTS = {
     "scores": scores(),
     "rung-tuning": curves.rung_tuning(),
     "rungs": curves.rung_comparison(),
-    "tuning": curves.tuning(),
-    "curves": curves.comparison(),
 }
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from .store import Folder
 from .suites import DIALS, MEMORY_SUITE, RUNGS, YARDSTICKS
 
 PROFILE_EPISODES = 500
+_TRAINING_COST = 50  # in cells that only play, so that the progress follows the time
 
 
 class AgentFailed(UserWarning):
@@ -80,16 +81,22 @@ def benchmark(
         Results(plan, {}).agent(versus)
 
     within_cell = 0.0
+    weights = {
+        key: _TRAINING_COST if cell.member and cell.member.trains else 1
+        for key, cell in cells.items()
+    }
+    total = sum(weights.values())
 
     def advance(share: float) -> None:
         nonlocal within_cell
         within_cell += share
-        progress((len(done) + within_cell) / len(cells))
+        progress((finished_weight + within_cell) / total)
 
     folder = None if out is None else Folder(out)
     with ExitStack() as stack:
         done = stack.enter_context(folder.open(plan, overwrite, reuse)) if folder else {}
         left = {key: cell for key, cell in cells.items() if key not in done}
+        finished_weight = total - sum(weights[key] for key in left)
         if cluster:
             finished = pools.run_on_cluster(left, cluster)
         elif workers > 1:
@@ -100,6 +107,7 @@ def benchmark(
             if folder and "error" not in result:  # a failed cell is tried again next time
                 folder.save_cell(key, result)
             done[key], within_cell = result, 0.0
+            finished_weight += weights[key]
             advance(0)
         results = Results(plan, done, reused=len(cells) - len(left))
         if folder:
