@@ -18,6 +18,7 @@ from .task import ACTIONS, Task, Trials, categories
 MAX_ENVS = 10**7
 MAX_UNPAID = 5 * 10**8  # envs × delay: 1 GB
 MAX_HIDDEN_RULES = 2**27  # envs × cells: 512 MB
+_BOOL, _FLOAT32 = np.dtype(bool), np.dtype(np.float32)  # NumPy takes these faster than the types
 Step = tuple[Array, Array, Array, Array, dict[str, Any]]
 
 
@@ -90,7 +91,7 @@ class HiddenRuleVectorEnv(Seeded, VectorEnv[Array, Array, Array]):
         rewards, shape = self._answer(actions), self._shape
         self._move_on()
         points = self._block.points[:, self._row].copy()
-        return points, rewards, np.zeros(shape, bool), np.zeros(shape, bool), {}
+        return points, rewards, np.zeros(shape, _BOOL), np.zeros(shape, _BOOL), {}
 
     def _eventful_step(self, actions: Array) -> Step:
         """A step on which an episode ends or begins."""
@@ -153,7 +154,7 @@ class HiddenRuleVectorEnv(Seeded, VectorEnv[Array, Array, Array]):
         self.last_outcome = actions, earned, labels  # as in the single env
         if self.render_mode:
             self._shown = actions.copy(), earned
-        return earned.astype(np.float32)
+        return earned.astype(_FLOAT32)
 
     def _move_on(self) -> None:
         self._row += 1

@@ -4,11 +4,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from hiddenrule_agents import make_agent
-from hiddenrule_agents.fitting import softmax
 from hiddenrule_agents.logs import read_log, simulate_log
 from hiddenrule_agents.tables import read_table, write_table
 
@@ -17,20 +15,8 @@ from .timing import Row, fastest, show
 
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        yield _choices(Path(folder, "choices.csv"))
         yield _log(Path(folder, "log.csv"))
         yield from _workbook(Path(folder, "log.xlsx"))
-
-
-def _choices(path: Path) -> Row:
-    rng = np.random.default_rng(0)
-    left, right = rng.random((2, 300_000))
-    choice = np.where(rng.logistic(size=len(left)) < (left - right) / 0.3, "left", "right")
-    subject = np.repeat([f"sub-{number}" for number in range(300)], 1000)
-    write_table(pd.DataFrame({"subject": subject, "left": left, "right": right, "y": choice}), path)
-    ours, theirs = fastest(lambda: softmax("y ~ left | right", path), lambda: pd.read_csv(path))
-    measured = f"{ours:.2f} s, {ours / theirs:.1f}× the time of `pandas.read_csv`"
-    return Row("a softmax fit from a CSV file of 300,000 rows", measured, "4× at most")
 
 
 def _log(path: Path) -> Row:

@@ -17,9 +17,7 @@ _ROUNDING = 1e-7
 WIDTH = 0.001 - 2 * _ROUNDING  # finer grids are tried until the bounds are this close
 _WARPS = (2.0, 1.4, 1.0, 0.7), (2.0, 2.8)  # two ways to go from the usual one
 _COARSE_NODES, _MAX_NODES = 2_500, 100_000
-_WORK = (
-    3.5e8  # for the fine grids on up to 400 trials, in entries of sparse matrices: about a second
-)
+_WORK = 3.5e8  # for all the grids of up to 800 trials, in entries of sparse matrices: a second
 _SETTLED = 2e-5  # the accuracy that extrapolating a long stretch may cost
 
 
@@ -53,7 +51,7 @@ def stretches(chances: Array) -> list[Stretch]:
 
 def proven_bounds(game: Game, schedule: Sequence[Stretch]) -> tuple[float, float]:
     """Bounds on the best accuracy. `schedule` gives the chance of a switch after each trial."""
-    budget = _WORK * np.clip(_trials(schedule) / 400, 1, 8)
+    budget = _WORK * np.clip(_trials(schedule) / 800, 1, 8)
     # Where beliefs spend their time depends on the task, so coarse grids pick the warp.
     best = Induction(game, schedule, _COARSE_NODES, _WARPS[0][0], budget / 8)
     tried = [best]
@@ -61,6 +59,7 @@ def proven_bounds(game: Game, schedule: Sequence[Stretch]) -> tuple[float, float
         if best.warp == before and best.width > WIDTH:
             tried.append(Induction(game, schedule, _COARSE_NODES, warp, budget / 8))
             best = min(tried, key=lambda grid: grid.width)
+    budget -= sum(grid.work for grid in tried)
     while best.width > WIDTH:
         # The width falls, and the work rises, in proportion to the nodes.
         growth = min(1.3 * best.width / WIDTH, budget / best.work, _MAX_NODES / best.nodes)

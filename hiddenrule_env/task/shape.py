@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from ..checks import Array
 
 ACTIONS = 4
+_ALL = frozenset(range(ACTIONS))
 
 
 def categories(name: str, values: object, shape: tuple[int, ...]) -> Array:
@@ -18,7 +19,12 @@ def categories(name: str, values: object, shape: tuple[int, ...]) -> Array:
         raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
     if array.dtype.kind not in "iu":
         raise TypeError(f"{name} must be integers from 0 to 3, not {array.dtype}: {array.flat[:4]}")
-    if np.bitwise_or.reduce(array, None) >> 2:  # one pass finds both < 0 and > 3
+    # A short array is checked faster without NumPy. In a long one, high bits show < 0 and > 3.
+    if array.size <= 64:
+        valid = _ALL.issuperset(array.ravel().tolist())
+    else:
+        valid = 0 <= int(np.bitwise_or.reduce(array, None)) < ACTIONS
+    if not valid:
         raise ValueError(f"{name} must be 0, 1, 2 or 3, not {array[array >> 2 != 0][0]}")
     return array
 

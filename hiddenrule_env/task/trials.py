@@ -10,6 +10,7 @@ from ..checks import Array
 
 # The type of an array that may be None. Whoever makes the trials says which ones they hold.
 Column = Any
+_UINT8 = np.dtype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,14 +36,18 @@ class Trials:
 
     def earned(self, actions: Array, at: Any = ...) -> Array:
         """Whether these actions earn a reward on the trials `at`."""
-        return (actions.astype(np.uint8, copy=False) == self.targets[at]) ^ self.flips[at]
+        return (actions.astype(_UINT8) == self.targets[at]) ^ self.flips[at]
 
     def arrays(self) -> dict[str, Array]:
         """Those that are there, by name."""
         return {name: array for name, array in vars(self).items() if array is not None}
 
     def __getitem__(self, index: Any) -> Self:
-        return type(self)(**{name: array[index] for name, array in self.arrays().items()})
+        part = object.__new__(
+            type(self)
+        )  # an env does this for each episode, and `__init__` is slow
+        vars(part).update((k, a[index]) for k, a in vars(self).items() if a is not None)
+        return part
 
     @classmethod
     def join(cls, parts: Iterable[Self], axis: int = 0) -> Self:
