@@ -24,7 +24,7 @@ MAX_FEATURES = 10**9  # in the observations of a whole batch: 4 GB
 
 Reset = tuple[Array, dict[str, Any]]
 _OUTCOMES, _LABELS = ([row.tobytes() for row in codes] for codes in (OUTCOME_CODES, LABEL_CODES))
-_FLOAT32, _array = np.dtype(np.float32), np.ndarray
+_FLOAT32, _array, _writable = np.dtype(np.float32), np.ndarray, bytearray().join
 
 
 def wrap(env: Any, encoder: Encoder) -> Any:
@@ -250,11 +250,11 @@ class _History(_Wrapper):
             inner if inner.dtype is _FLOAT32 else inner.astype(_FLOAT32)
         ).tobytes()
         if self._goes_last:
-            whole = seen + past
+            whole = _writable((seen, past))
         else:
             self._stimulus = seen[self._first]
-            whole = self._stimulus + past + seen[self._first.stop :]
-        return _array(self._size, _FLOAT32, bytearray(whole)), reward, terminated, truncated, info
+            whole = _writable((self._stimulus, past, seen[self._first.stop :]))
+        return _array(self._size, _FLOAT32, whole), reward, terminated, truncated, info
 
 
 class Feedback(_History):
