@@ -13,6 +13,7 @@ from hiddenrule_env.evaluation import feedback_for, rollout
 from hiddenrule_env.evaluation.policy import check_policy
 from hiddenrule_env.ideal import Observer, check_tractable
 from hiddenrule_env.learning import Learning, Setting
+from hiddenrule_env.task import check_task
 from hiddenrule_env.task.trials import Column
 
 from .agent import Agent
@@ -45,8 +46,7 @@ def record(
 ) -> Recording:
     """The trials that `evaluate` scores for the same arguments."""
     check_policy(policy)
-    if not isinstance(task, Task):
-        raise TypeError(f"task must be a Task, not {task!r}")
+    check_task(task)
     feedback = feedback_for([policy], feedback)
     check_tractable(task, whole_number("episodes", episodes, 1))
     watched = policy.for_task(task) if hasattr(policy, "for_task") else policy

@@ -62,3 +62,19 @@ class Watched(Follow):
         deadline = time.monotonic() + 60
         while self.rule == 3 and (folder / "hold").exists() and time.monotonic() < deadline:
             time.sleep(0.02)
+
+
+class Plain:
+    """A learner whose parameter is not declared."""
+
+    def __init__(self, memory=0.5):
+        self.memory = memory
+
+    def start(self, n, setting):
+        return np.ones((setting.rules, n))
+
+    def values(self, state, trial):
+        return trial.vote(state)
+
+    def update(self, state, trial, result):
+        return self.memory * state + result.fits

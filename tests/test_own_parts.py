@@ -3,23 +3,10 @@
 import numpy as np
 import pytest
 from command import hiddenrule
+from policies import Plain
 
 from hiddenrule_agents import Agent, parameter
 from hiddenrule_env import Task, evaluate
-
-
-class Plain:
-    def __init__(self, memory=0.5):
-        self.memory = memory
-
-    def start(self, n, setting):
-        return np.ones((setting.rules, n))
-
-    def values(self, state, trial):
-        return trial.vote(state)
-
-    def update(self, state, trial, result):
-        return self.memory * state + result.fits
 
 
 @pytest.mark.parametrize(

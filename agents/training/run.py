@@ -14,7 +14,7 @@ from hiddenrule_env.checks import Array, one_of, whole_number
 from hiddenrule_env.evaluation import FEEDBACK, rollout
 from hiddenrule_env.ideal import check_tractable
 from hiddenrule_env.seeds import Purpose, generator
-from hiddenrule_env.task import describe
+from hiddenrule_env.task import check_task, describe
 from hiddenrule_env.task.rules import best_share
 
 from ..agent import Agent
@@ -109,8 +109,7 @@ def _plan(
     """The recipe, the head that explores, and the record of both."""
     one_of("kind", kind, KINDS)
     one_of("inputs", inputs, ("points", "regions"))
-    if not isinstance(task, Task):
-        raise TypeError(f"task must be a Task, not {task!r}")
+    check_task(task)
     if task.feedback_delay >= task.horizon:
         raise ValueError(f"no reward ever arrives on {task}, so there is nothing to learn from")
     make: Any

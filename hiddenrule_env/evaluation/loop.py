@@ -9,7 +9,7 @@ import numpy as np
 
 from ..checks import Array, one_of
 from ..seeds import Purpose, generator
-from ..task import Task, Trials, categories
+from ..task import Task, Trials, categories, check_task
 from ..task.sampler import batches
 from .policy import FEEDBACK, Outcome, Policy, check_policy
 
@@ -19,8 +19,7 @@ def rollout(
 ) -> Iterator[Iterator[Trials]]:
     """The episodes of a seed in batches, each as its played blocks. Finish one before the next."""
     check_policy(policy)
-    if not isinstance(task, Task):
-        raise TypeError(f"task must be a Task, not {task!r}")
+    check_task(task)
     one_of("feedback", feedback, FEEDBACK)
     if hasattr(policy, "for_task"):
         policy = policy.for_task(task)

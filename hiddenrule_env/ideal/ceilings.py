@@ -7,7 +7,7 @@ import numpy as np
 
 from ..checks import one_of
 from ..evaluation import FEEDBACK
-from ..task import Task
+from ..task import Task, check_task
 from ..task.rules import best_share
 from ..task.schedules import net_change
 from .closed_forms import exact_on_a_grid
@@ -51,8 +51,7 @@ def bounds_text(lower: float, upper: float) -> str:
 
 def ceiling(task: Task = Task(), feedback: str = "reward") -> Ceiling:  # noqa: B008 (frozen)
     """The best accuracy of a policy that knows the rules, the kind of schedule and the trial."""
-    if not isinstance(task, Task):
-        raise TypeError(f"task must be a Task, not {task!r}")
+    check_task(task)
     one_of("feedback", feedback, FEEDBACK)
     shares = best_share(task.rule_set.survey)
     blind = float(shares.mean())

@@ -2,7 +2,7 @@
 
 from .rules import Rules, RuleSet, apply_rule, rule_set
 from .schedules import Schedule
-from .settings import Task, describe
+from .settings import Task, check_task, describe
 from .shape import ACTIONS, as_points, categories
 from .trials import Trials
 
@@ -16,6 +16,7 @@ __all__ = [
     "apply_rule",
     "as_points",
     "categories",
+    "check_task",
     "describe",
     "rule_set",
 ]

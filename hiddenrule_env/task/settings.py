@@ -134,6 +134,11 @@ class Task:
         return " ".join([schedule, *changed])
 
 
+def check_task(task: object) -> None:
+    if not isinstance(task, Task):
+        raise TypeError(f"task must be a Task, not {task!r}")
+
+
 def describe(thing: object) -> str:
     """A name for a user's object that is the same in every process, unlike the default repr."""
     text = repr(thing)

@@ -43,9 +43,8 @@ class Trials:
         return {name: array for name, array in vars(self).items() if array is not None}
 
     def __getitem__(self, index: Any) -> Self:
-        part = object.__new__(
-            type(self)
-        )  # an env does this for each episode, and `__init__` is slow
+        # An env does this for each episode, and a frozen dataclass's `__init__` is slow.
+        part = object.__new__(type(self))
         vars(part).update((k, a[index]) for k, a in vars(self).items() if a is not None)
         return part
 

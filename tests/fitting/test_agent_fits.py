@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
+from policies import Plain
 from scipy.optimize import minimize
 from statsmodels.tools.numdiff import approx_hess
 
@@ -337,20 +338,6 @@ def test_cost_follows_the_rows():
     tracemalloc.stop()
     assert sum(lanes) <= 5 * 8000  # a few passes; padded, one would take 804,000
     assert peak < 2000 * 8000
-
-
-class Plain:
-    def __init__(self, memory=0.5):
-        self.memory = memory
-
-    def start(self, n, setting):
-        return np.ones((setting.rules, n))
-
-    def values(self, state, trial):
-        return trial.vote(state)
-
-    def update(self, state, trial, result):
-        return self.memory * state + result.fits
 
 
 @dataclass

@@ -57,7 +57,7 @@ def fit_rule(
         fix: values of parameters that are not to be fitted, or "start" for all at their starts.
         options: `lb`, `ub` and `start`, each a mapping by parameter, and `fit_measure`:
             loglikelihood (the default), mse, rmse, sse or accuracy.
-        discount: how many first rows, of each subject, to leave out of the fit and its objectives.
+        discount: how many first rows, of each subject, to leave out of the fit and its measures.
         reading: how to read the table; see `read_choices`.
     """
     return HeadModel(rule, fix, options).fit(read_choices(formula, data, discount, None, **reading))
